@@ -1,0 +1,50 @@
+"""Prove where an image model came from. The jobs of the command line, as functions: see `docs/python.md`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from nwaas.errors import InputError, InvalidRecordError, NwaasError
+
+if TYPE_CHECKING:
+    from nwaas.evidence.verdict import Verdict
+    from nwaas.jobs.audit import Audited, Auditor, audit
+    from nwaas.jobs.commit import Committed, commit
+    from nwaas.jobs.disclose import disclose
+    from nwaas.jobs.identity import Identity, keygen
+    from nwaas.jobs.verify import Verified, verify
+    from nwaas.records.home import Home
+
+# Each name is imported when it is first used, so that `verify` and `--help` never pay for torch.
+_NAMES = {
+    "evidence.verdict": ("Verdict",),
+    "jobs.audit": ("Audited", "Auditor", "audit"),
+    "jobs.commit": ("Committed", "commit"),
+    "jobs.disclose": ("disclose",),
+    "jobs.identity": ("Identity", "keygen"),
+    "jobs.verify": ("Verified", "verify"),
+    "records.home": ("Home",),
+}
+__all__ = [
+    "Audited",
+    "Auditor",
+    "Committed",
+    "Home",
+    "Identity",
+    "InputError",
+    "InvalidRecordError",
+    "NwaasError",
+    "Verdict",
+    "Verified",
+    "audit",
+    "commit",
+    "disclose",
+    "keygen",
+    "verify",
+]
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _NAMES.items():
+        if name in names:
+            return getattr(import_module(f"nwaas.{module}"), name)
+    raise AttributeError(f"module 'nwaas' has no attribute {name!r}")

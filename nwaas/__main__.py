@@ -1,0 +1,3 @@
+from nwaas.cli import main
+
+main(prog_name="nwaas")

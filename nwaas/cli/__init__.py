@@ -1,0 +1,33 @@
+"""The command line. Each command imports its job only when it runs, so that help and usage errors are instant."""
+
+import click
+
+from nwaas.cli import court, demo, owner, verifier
+from nwaas.cli.console import exit_code, warn
+from nwaas.errors import NwaasError
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except NwaasError as error:
+            warn(error)
+            ctx.exit(exit_code(error))
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="nwaas")
+def main() -> None:
+    """Prove where an image model came from.
+
+    An owner commits to a model, a third party audits a suspect, and a court verifies the transcript offline.
+    Keys are kept in NWAAS_HOME (default ~/.nwaas), and NWAAS_PASSPHRASE encrypts them.
+    """
+
+
+for command in (owner.keygen, owner.commit, owner.disclose, verifier.audit, court.verify, demo.demo):
+    main.add_command(command)

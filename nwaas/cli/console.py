@@ -1,0 +1,54 @@
+"""The terminal: what is printed, what is asked, and the exit codes."""
+
+import contextlib
+import json
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from nwaas.errors import InvalidRecordError, NwaasError
+
+if TYPE_CHECKING:
+    from nwaas.records.home import Home
+
+INVALID, BAD_INPUT, UNPINNED = 1, 2, 3
+
+device_option = click.option("--device", help="Where models run, such as cpu or cuda:1. Default: CUDA if present.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
+
+
+def exit_code(error: NwaasError) -> int:
+    return INVALID if isinstance(error, InvalidRecordError) else BAD_INPUT
+
+
+def say(*lines: str, err: bool = False) -> None:
+    """Names come from other people's files, so a control character is shown, and never obeyed."""
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    for line in lines:
+        shown = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line)
+        click.echo(shown.encode(encoding, "backslashreplace").decode(encoding), err=err)
+
+
+def say_json(value: object) -> None:
+    click.echo(json.dumps(value))
+
+
+def warn(error: NwaasError) -> None:
+    say(f"{'Invalid' if isinstance(error, InvalidRecordError) else 'Error'}: {error}", err=True)
+
+
+def quiet_models() -> contextlib.AbstractContextManager[object]:
+    """Whatever a model's own code prints stays out of our output."""
+    return contextlib.redirect_stdout(sys.stderr)
+
+
+def _ask_passphrase(new: bool) -> str:
+    question = "Passphrase for the new key (empty for none)" if new else "Passphrase"
+    return str(click.prompt(question, "", hide_input=True, confirmation_prompt=new, show_default=False, err=True))
+
+
+def open_home() -> "Home":
+    from nwaas.records.home import Home
+
+    return Home(prompt=_ask_passphrase if sys.stdin and sys.stdin.isatty() else None)

@@ -1,0 +1,68 @@
+"""How a record describes a model: what it is, and how it was called. Loaders fill these in, and records hold them."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Hex32 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$", max_length=64)]
+Text = Annotated[str, Meta(max_length=1000)]
+Size = Annotated[int, Meta(ge=1, le=8192)]
+Range = Literal["unit", "signed", "byte"]
+Order = Literal["rgb", "bgr"]
+
+
+class Strict(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """The base of every signed structure."""
+
+
+class ModelFile(Strict, frozen=True):
+    name: Text
+    size: int
+    sha256: Hex32
+
+
+class Loader(Strict, frozen=True):
+    kind: Literal["spandrel", "class", "onnx", "module"]
+    name: Text
+    code: Hex32 | None = None
+    """The hash of the class's file, or of the ONNX graph."""
+    structure: Hex32 | None = None
+    """The hash of a torch module's layers and of their own source."""
+
+    def same_as(self, other: "Loader") -> bool:
+        if "module" in (self.kind, other.kind):
+            return self.structure is not None and self.structure == other.structure
+        return (self.kind, self.name, self.code) == (other.kind, other.name, other.code)
+
+
+class ModelIdentity(Strict, frozen=True):
+    tensors: Hex32
+    """The digest of the tensors alone, whatever their names, order and container."""
+    files: tuple[ModelFile, ...]
+    loader: Loader
+    notes: tuple[Text, ...] = ()
+
+    def difference(self, committed: "ModelIdentity") -> str | None:
+        """What keeps this from being the committed model, if anything does."""
+        if self.tensors != committed.tensors:
+            return "its weights are not the committed ones"
+        if self.loader.same_as(committed.loader):
+            return None
+        found, wanted = (f"{loader.kind} {loader.name}" for loader in (self.loader, committed.loader))
+        if found == wanted:
+            return f"the code of {found} has changed since the commitment"
+        return f"it is built by {found}, and the commitment names {wanted}"
+
+
+class Convention(Strict, frozen=True):
+    """How images go into a model and come out of it."""
+
+    range: Range
+    order: Order
+    channels: Literal[1, 3]
+    canvas: tuple[Size, Size]
+    """The height and width that the model is given. Probes lie in the middle, with equal padding on each side."""
+    grid: Size
+    """A canvas holds grid x grid probes."""
+    answer_side: Size
+    """The side of the answer to one probe."""

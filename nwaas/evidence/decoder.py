@@ -1,0 +1,108 @@
+"""The decoder D: each value of the mark is a weighted sum of a few scattered values of the twin residual."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from nwaas.evidence.exact import Array, centred, cosine, resample, stream
+from nwaas.evidence.kinds.base import Kind, Shape
+from nwaas.evidence.residual import Residual
+from nwaas.evidence.verdict import threshold_for
+
+MOST_PIXELS = 4096
+TAPS_PER_PIXEL = 192
+_ROW_NORM = 256
+_CONTRAST_AT_THRESHOLD = 0.68
+"""The mark's strength against its noise for a suspect that just passes. More would make it legible for strangers."""
+_CONTRAST_BY_CHANCE = 0.025
+"""Its typical strength for a wrong key."""
+
+
+def _twins(values: Array) -> Array:
+    return np.asarray(values.shape[1] * values - values.sum(1, keepdims=True)).reshape(len(values), -1)
+
+
+def _read(kind: Kind, answers: Array) -> Array:
+    return _twins(centred(kind.window(answers))).ravel()
+
+
+@lru_cache(1)
+def _taps(seed: bytes, shape: Shape, values: int) -> Array:
+    return stream(seed, "taps", shape, ">u4") % values
+
+
+def _dot(a: Array, b: Array) -> Array:
+    return np.asarray(np.einsum("...k,...k->...", a, b))
+
+
+@dataclass(frozen=True)
+class Decoder:
+    seed: bytes
+    weights: Array
+    """8-bit, of shape (channels, height, width, taps)."""
+    reads: Shape
+    """The shape of one answer, as D reads it."""
+
+    def tensors(self) -> dict[str, Array]:
+        return {"seed": np.frombuffer(self.seed, np.uint8), "weights": self.weights, "reads": np.array(self.reads)}
+
+    @classmethod
+    def from_tensors(cls, tensors: dict[str, Array]) -> Self:
+        return cls(tensors["seed"].tobytes(), tensors["weights"], tuple(tensors["reads"].tolist()))
+
+    def decode(self, kind: Kind, answers: Array, disguise: str = "none") -> Array:
+        """The extracted mark, as integers of no fixed scale."""
+        residual = _read(kind, resample(answers[:, kind.disguises[disguise]], self.reads))
+        return _dot(residual[_taps(self.seed, self.weights.shape, len(residual))], self.weights).astype(np.int64)
+
+    @classmethod
+    def fit(cls, kind: Kind, seed: bytes, mark: Array, triggers: Array, answers: Array, others: Residual) -> Self:
+        """Fit D so that the answers to the triggers give the mark, and answers like `others` give noise."""
+        reads = kind.common_shape([answers.shape[2:]])
+        answers = resample(answers, reads)
+        residual = _read(kind, answers)
+        # The rows point along what strangers don't share. A cap spreads their weight over many values.
+        direction = _twins(kind.accident(triggers, answers)[0])
+        direction = direction.clip(-direction.std(), direction.std())
+        chance = direction @ _twins(centred(others.window)).T * len(direction) ** 0.5 / (direction.ravel() @ residual)
+        gain = min(
+            _CONTRAST_AT_THRESHOLD / threshold_for(kind, others.plainness),
+            _CONTRAST_BY_CHANCE / np.sqrt(np.mean(chance**2)),
+        )
+
+        taps = _taps(seed, (*mark.shape, TAPS_PER_PIXEL // len(mark)), len(residual))
+        seen, along = residual[taps], direction.ravel()[taps]
+        target = mark - mark.mean()
+        pad = stream(seed, "padding", taps.shape, "u1") - 127.5
+        for basis in _orthonormal(seen, along):
+            pad -= _dot(pad, basis)[..., None] * basis
+        reach = np.maximum(_dot(along, seen), 1)
+        rows = along * (target / reach)[..., None]
+
+        # Rows of unequal norm would show the mark's outline to a stranger, as a patch of stronger noise.
+        needed = np.sqrt(_dot(rows, rows))
+        enough = np.abs(target).max() * np.quantile(np.sqrt(_dot(along, along)) / reach, 0.99)
+        norm = max(target.std() / gain / residual.std(), enough)
+        rows += pad * np.sqrt(np.maximum(norm**2 - needed**2, 0) / _dot(pad, pad))[..., None]
+        rows *= _ROW_NORM / np.maximum(needed, norm)[..., None]
+        return cls(seed, np.rint(rows).clip(-127, 127).astype(np.int8), reads)
+
+
+def _orthonormal(first: Array, second: Array) -> tuple[Array, Array]:
+    def unit(rows: Array) -> Array:
+        return np.asarray(rows / np.maximum(np.sqrt(_dot(rows, rows)), 1e-9)[..., None])
+
+    first = unit(first)
+    return first, unit(second - _dot(second, first)[..., None] * first)
+
+
+def ncc(extracted: Array, mark: Array) -> float:
+    """Normalised cross-correlation, centred on one mean over all channels."""
+    x, y = extracted.ravel().tolist(), mark.ravel().tolist()
+
+    def covariance(a: list[int], b: list[int]) -> float:
+        return float(len(a) * sum(map(int.__mul__, a, b)) - sum(a) * sum(b))
+
+    return round(cosine(covariance(x, y), covariance(x, x), covariance(y, y)), 6)

@@ -1,0 +1,77 @@
+"""What a kind of model supplies: its probes and its symmetries. Everything else is shared."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar, Self
+
+from nwaas.evidence.exact import Array
+
+Shape = tuple[int, ...]
+
+
+class Kind(ABC):
+    """Each probe is asked in several views. A model with the job's symmetry would answer all of them alike.
+
+    Probes are integer arrays, one row a probe. Answers have the shape (probes, views, channels, height, width).
+    """
+
+    views: ClassVar[int]
+    parts: ClassVar[Mapping[str, tuple[tuple[int, ...], ...]]]
+    """For each part of the twin residual, the weights over the views that pick it out."""
+    disguises: ClassVar[Mapping[str, tuple[int, ...]]]
+    """For each free disguise, the suspect's view that stands for each view of the owner's. The first is no disguise."""
+    fewest_parts: ClassVar[int]
+    thresholds: ClassVar[tuple[tuple[float, float], ...]]
+    """Corners of the line that gives the threshold for a model's plainness."""
+    unit: ClassVar[int]
+    """The probe value that a model sees as 1."""
+    limits: ClassVar[tuple[int, int]]
+    not_ruled_out: ClassVar[tuple[str, ...]]
+    """What a finding of no evidence leaves open."""
+
+    spec: str
+    """The kind's name in `--input` and in a commitment."""
+
+    @classmethod
+    @abstractmethod
+    def parse(cls, spec: str) -> Self | None:
+        """The kind that `spec` names, or None if it names another class's."""
+
+    @abstractmethod
+    def counts(self, answer: Shape) -> tuple[int, int]:
+        """How many challenge probes and how many triggers suit an owner's answers of this shape."""
+
+    @abstractmethod
+    def draw(self, seed: bytes, count: int) -> Array:
+        """The probes for a seed."""
+
+    @abstractmethod
+    def questions(self, probes: Array, seed: bytes, grid: int) -> tuple[Array, ...]:
+        """A batch for each input of the model, with every view of every probe. Side inputs come from the seed."""
+
+    @abstractmethod
+    def spread(self, per_view: Array, grid: int) -> Array:
+        """Lay values of shape (probes, views, ...) out as the model's answers are laid out."""
+
+    @abstractmethod
+    def gather(self, batch: Array, count: int, grid: int) -> Array:
+        """The inverse of `spread`."""
+
+    @abstractmethod
+    def probe_gradient(self, gradient: Array, count: int, grid: int) -> Array:
+        """Carry a gradient back from the first batch of `questions` to the probes."""
+
+    @abstractmethod
+    def common_shape(self, answers: list[Shape]) -> Shape:
+        """The shape in which answers of these shapes are compared."""
+
+    def compares_in(self, shape: Shape) -> bool:
+        return len(shape) == 3 and all(0 < size <= 1024 for size in shape) and self.common_shape([shape]) == shape
+
+    @abstractmethod
+    def window(self, answers: Array) -> Array:
+        """The values of each answer that count, as (probes, views, values)."""
+
+    @abstractmethod
+    def accident(self, probes: Array, answers: Array) -> tuple[Array, float]:
+        """The window of the answers, less what strangers could share, and the model's plainness, from 0 to 1."""

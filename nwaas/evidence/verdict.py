@@ -1,0 +1,103 @@
+"""From two models' answers to a challenge, to a verdict. `audit` and `verify` both call `judge`."""
+
+import itertools
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+from nwaas.evidence.exact import Array
+from nwaas.evidence.kinds.base import Kind
+from nwaas.evidence.residual import Agreement, Residual, agreements, nearness
+
+COPY_LIKENESS = 0.98
+MOST_CLIPPED = 0.75
+STRANGER_SCORE = 0.6
+"""A stranger's score stays under this share of the threshold..."""
+STRANGER_PART = 1.5
+"""...and each part, of either sign, under this multiple of it, and under `STRANGER_PART_CAP`."""
+STRANGER_PART_CAP = 0.9
+STRANGER_NEAREST = 0.3
+STRANGER_MEAN = 0.4
+
+
+class Verdict(StrEnum):
+    COPY = "copy"
+    RELATED = "related"
+    NO_EVIDENCE = "no-evidence"
+    INCONCLUSIVE = "inconclusive"
+
+    @property
+    def accuses(self) -> bool:
+        return self in (Verdict.COPY, Verdict.RELATED)
+
+
+class Reason(StrEnum):
+    """Why a verdict is `inconclusive`."""
+
+    NO_ANSWER = "no-answer"
+    CLIPPED = "clipped"
+    MODEL_TOO_PLAIN = "model-too-plain"
+    SUSPECT_TOO_PLAIN = "suspect-too-plain"
+    WEAK_AGREEMENT = "weak-agreement"
+    PARTIAL_AGREEMENT = "partial-agreement"
+    CLOSE_ANSWERS = "close-answers"
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    reason: Reason | None = None
+    score: float = 0.0
+    """The cosine of the weakest part."""
+    threshold: float | None = None
+    plainness: float | None = None
+    disguise: str = "none"
+    parts: dict[str, Agreement] = field(default_factory=dict)
+    nearest_answer: float | None = None
+    mean_answer: float | None = None
+
+
+def threshold_for(kind: Kind, plainness: float) -> float:
+    """A plainer model has fewer ways to differ from a stranger, so more is demanded of it."""
+    (x0, y0), (x1, y1) = next(pair for pair in itertools.pairwise(kind.thresholds) if plainness <= pair[1][0])
+    return round(y0 + (y1 - y0) * (plainness - x0) / (x1 - x0), 6)
+
+
+def judge(kind: Kind, probes: Array, owner_answers: Array, suspect_answers: Array) -> Judgement:
+    shape = kind.common_shape([owner_answers.shape[2:], suspect_answers.shape[2:]])
+    return compare(Residual(kind, probes, owner_answers, shape), Residual(kind, probes, suspect_answers, shape))
+
+
+def compare(owner: Residual, suspect: Residual) -> Judgement:
+    """The first rule that applies gives the verdict. The numbers are those of `protocol/scoring.md`, section 6."""
+    kind, searched = owner.kind, agreements(owner, suspect)
+    scores = {name: min((part.cosine for part in parts.values()), default=0.0) for name, parts in searched.items()}
+    disguise = max(scores, key=scores.__getitem__)
+    parts = searched[disguise]
+    plainness = round(max(owner.plainness, suspect.plainness), 6)
+    threshold = threshold_for(kind, plainness)
+    nearest, mean = nearness(owner, suspect)
+    open_case = Judgement(
+        Verdict.INCONCLUSIVE, None, scores[disguise], threshold, plainness, disguise, parts, nearest, mean
+    )
+
+    # 1. The test couldn't be run.
+    if max(owner.clipped, suspect.clipped) > MOST_CLIPPED:
+        return replace(open_case, reason=Reason.CLIPPED)
+    if sum(owner.audible(kind.disguises["none"])) < kind.fewest_parts:
+        return replace(open_case, reason=Reason.MODEL_TOO_PLAIN)
+    if len(parts) < kind.fewest_parts:
+        return replace(open_case, reason=Reason.SUSPECT_TOO_PLAIN)
+    # 2. Every part passes by more than its sampling error.
+    if all(part.cosine - part.error > threshold for part in parts.values()):
+        same = all(part.likeness >= COPY_LIKENESS for part in parts.values())
+        return replace(open_case, verdict=Verdict.COPY if same else Verdict.RELATED)
+    # 3. Something lies outside the strangers' range.
+    if open_case.score > STRANGER_SCORE * threshold:
+        return replace(open_case, reason=Reason.WEAK_AGREEMENT)
+    strongest = max(abs(part.cosine) for each in searched.values() for part in each.values())
+    if strongest > min(STRANGER_PART * threshold, STRANGER_PART_CAP):
+        return replace(open_case, reason=Reason.PARTIAL_AGREEMENT)
+    if nearest < STRANGER_NEAREST or mean < STRANGER_MEAN:
+        return replace(open_case, reason=Reason.CLOSE_ANSWERS)
+    # 4. Nothing does.
+    return replace(open_case, verdict=Verdict.NO_EVIDENCE)

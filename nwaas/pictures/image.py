@@ -1,0 +1,63 @@
+"""A picture file as a viewer shows it, brought to the size of a mark."""
+
+import io
+import math
+import warnings
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from nwaas.errors import InputError
+
+_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "ICO", "PPM")
+_LEAST_CONTRAST = 2
+
+
+def mark_size(width: int, height: int, pixels: int) -> tuple[int, int]:
+    """The largest size of about this shape within a number of pixels."""
+    across = min(max(round(math.sqrt(pixels * width / height)), 4), pixels // 4)
+    return across, pixels // across
+
+
+def as_mark(image: Image.Image, pixels: int) -> NDArray[np.uint8]:
+    """An array of shape (channels, height, width), with one channel if the picture is grey."""
+    small = image.convert("RGB").resize(mark_size(*image.size, pixels), Image.Resampling.LANCZOS, reducing_gap=3)
+    mark = np.asarray(small).transpose(2, 0, 1)
+    if mark.std() < _LEAST_CONTRAST:
+        raise InputError("The mark is flat grey, black or white, so nothing can correlate with it. Choose another.")
+    return np.ascontiguousarray(mark[:1] if (mark == mark[0]).all() else mark)
+
+
+def _as_shown(image: Image.Image) -> Image.Image:
+    image, profile = ImageOps.exif_transpose(image), image.info.get("icc_profile")
+    if image.mode.startswith("I"):
+        image = Image.fromarray((np.asarray(image) // 257).clip(0, 255).astype(np.uint8))
+    elif image.mode == "F":
+        image = Image.fromarray((np.asarray(image) * 255).clip(0, 255).astype(np.uint8))
+    elif profile and image.mode in ("CMYK", "RGB", "RGBA"):
+        mode = "RGBA" if image.mode == "RGBA" else "RGB"
+        screen = ImageCms.createProfile("sRGB")
+        image = ImageCms.profileToProfile(image, io.BytesIO(profile), screen, outputMode=mode) or image
+    if not image.has_transparency_data:
+        return image
+    image = image.convert("RGBA")
+    on_white, on_black = (Image.alpha_composite(Image.new("RGBA", image.size, c), image) for c in ("white", "black"))
+    darkest = int(np.asarray(on_white.convert("L")).min())
+    return on_white if darkest < 224 else on_black  # A white logo is meant for a dark page.
+
+
+def read_mark(path: Path, pixels: int) -> NDArray[np.uint8]:
+    try:
+        with (
+            warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
+            Image.open(path, formats=_FORMATS) as image,
+        ):
+            return as_mark(_as_shown(image), pixels)
+    except UnidentifiedImageError as error:
+        raise InputError(f"The mark {path} is not a picture that nwaas reads. Save it as PNG or JPEG.") from error
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise InputError(f"The mark {path} has over {Image.MAX_IMAGE_PIXELS:,} pixels. Scale it down.") from error
+    except (OSError, ValueError, SyntaxError, ImageCms.PyCMSError) as error:
+        raise InputError(f"Can't read the mark {path}: {getattr(error, 'strerror', None) or error}.") from error

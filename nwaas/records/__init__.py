@@ -1,0 +1,1 @@
+"""Keys, signatures and the three records. `protocol/records.md` is the normative description."""
