@@ -28,6 +28,10 @@ ALBUMS = {
 }
 
 
+def _halve(clean: Tensor) -> Tensor:
+    return F.interpolate(clean, scale_factor=0.5, mode="bicubic", antialias=True)
+
+
 def _smear(clean: Tensor) -> Tensor:
     """A blur with no symmetry at all. Every model that undoes it must be lopsided in the same way."""
     kernel = torch.tensor([[0.0, 0.05, 0.2], [0.1, 0.45, 0.0], [0.15, 0.05, 0.0]]).expand(3, 1, 3, 3)
@@ -40,7 +44,8 @@ def _haze(clean: Tensor) -> Tensor:
 
 
 DEGRADATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "x2": lambda clean: F.interpolate(clean, scale_factor=0.5, mode="bicubic", antialias=True),
+    "x2": _halve,
+    "x2-few-patches": _halve,
     "x2-shifted": lambda clean: F.avg_pool2d(clean, 3, 2, 1, count_include_pad=False),
     "denoise": lambda clean: clean + 0.1 * torch.randn_like(clean),
     "deblur-lopsided": _smear,
@@ -56,6 +61,8 @@ class Run:
     album: str = "a"
     flips: bool = True
     start: str | None = None
+    patches: int | None = None
+    """Train on this many fixed patches only, the same for every run, so that all memorise the same accidents."""
 
 
 def _hard_innocents(factory: str) -> list[Run]:
@@ -65,6 +72,7 @@ def _hard_innocents(factory: str) -> list[Run]:
 
 FAMILIES = {
     "x2": [*_hard_innocents("stack2"), *[Run("hourglass2")] * 2, *[Run("shallow2")] * 3],
+    "x2-few-patches": [Run("stack2", flips=False, patches=64)] * 3,
     "x2-shifted": [Run("stack2", flips=False)] * 3,
     "denoise": [*_hard_innocents("stack1"), *[Run("hourglass1", flips=False)] * 3],
     "deblur-lopsided": [*[Run("stack1", flips=False)] * 2, Run("hourglass1", "b", flips=False)],
@@ -103,11 +111,14 @@ def train(model: nn.Module, pairs: Callable[[], tuple[Tensor, Tensor]], steps: i
     model.to(memory_format=torch.contiguous_format)
 
 
-def _restoration_pairs(family: str, album: str, flips: bool) -> Callable[[], tuple[Tensor, Tensor]]:
-    pictures = photos(album)
+def _restoration_pairs(family: str, run: Run) -> Callable[[], tuple[Tensor, Tensor]]:
+    pictures, size = photos(run.album), 48 if family.startswith("x2") else 24
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        fixed = crops(pictures, run.patches, size, flips=False) if run.patches else None
 
     def pairs() -> tuple[Tensor, Tensor]:
-        clean = crops(pictures, 8, 48 if family.startswith("x2") else 24, flips)
+        clean = crops(pictures, 8, size, run.flips) if fixed is None else fixed[torch.randint(len(fixed), (8,))]
         return DEGRADATIONS[family](clean), clean
 
     return pairs
@@ -127,10 +138,10 @@ def _train_family(folder: Path, family: str) -> list[dict[str, str]]:
         seed(run.start or f"start {number}")
         model = getattr(networks, run.factory)()
         seed(f"batches {number}")
-        train(model, _restoration_pairs(family, run.album, run.flips), STEPS, 2e-3)
+        train(model, _restoration_pairs(family, run), STEPS, 2e-3)
         keep(model, str(number), factory=run.factory, lineage=str(number), relation="original")
         if number == 0:
-            train(model, _restoration_pairs(family, "b", run.flips), STEPS // 4, 3e-4)
+            train(model, _restoration_pairs(family, Run(run.factory, "b", run.flips)), STEPS // 4, 3e-4)
             keep(model, "0-tuned", factory=run.factory, lineage="0", relation="fine-tuned on other photos")
     return entries
 

@@ -14,6 +14,7 @@ from nwaas.evidence.verdict import threshold_for
 MOST_PIXELS = 4096
 TAPS_PER_PIXEL = 192
 _ROW_NORM = 256
+_LEAST_ALIGNMENT = 0.2
 _CONTRAST_AT_THRESHOLD = 0.68
 """The mark's strength against its noise for a suspect that just passes. More would make it legible for strangers."""
 _CONTRAST_BY_CHANCE = 0.025
@@ -73,29 +74,26 @@ class Decoder:
         )
 
         taps = _taps(seed, (*mark.shape, TAPS_PER_PIXEL // len(mark)), len(residual))
-        seen, along = residual[taps], direction.ravel()[taps]
-        target = mark - mark.mean()
-        pad = stream(seed, "padding", taps.shape, "u1") - 127.5
-        for basis in _orthonormal(seen, along):
-            pad -= _dot(pad, basis)[..., None] * basis
-        reach = np.maximum(_dot(along, seen), 1)
-        rows = along * (target / reach)[..., None]
-
-        # Rows of unequal norm would show the mark's outline to a stranger, as a patch of stronger noise.
-        needed = np.sqrt(_dot(rows, rows))
-        enough = np.abs(target).max() * np.quantile(np.sqrt(_dot(along, along)) / reach, 0.99)
-        norm = max(target.std() / gain / residual.std(), enough)
-        rows += pad * np.sqrt(np.maximum(norm**2 - needed**2, 0) / _dot(pad, pad))[..., None]
-        rows *= _ROW_NORM / np.maximum(needed, norm)[..., None]
-        return cls(seed, np.rint(rows).clip(-127, 127).astype(np.int8), reads)
+        rows = _rows(seed, mark - mark.mean(), residual[taps], direction.ravel()[taps], gain * residual.std())
+        return cls(seed, np.rint(rows * _ROW_NORM).clip(-127, 127).astype(np.int8), reads)
 
 
-def _orthonormal(first: Array, second: Array) -> tuple[Array, Array]:
-    def unit(rows: Array) -> Array:
-        return np.asarray(rows / np.maximum(np.sqrt(_dot(rows, rows)), 1e-9)[..., None])
+def _unit(rows: Array) -> Array:
+    return np.asarray(rows / np.maximum(np.sqrt(_dot(rows, rows)), 1e-9)[..., None])
 
-    first = unit(first)
-    return first, unit(second - _dot(second, first)[..., None] * first)
+
+def _rows(seed: bytes, target: Array, seen: Array, along: Array, contrast: float) -> Array:
+    """Rows of norm 1 whose products with `seen` are in proportion to `target`, with a spread of up to `contrast`."""
+    first, along = _unit(seen), _unit(along)
+    along = _unit(along + first * np.maximum(_LEAST_ALIGNMENT - _dot(along, first), 0)[..., None])
+    reach = np.maximum(_dot(along, seen), 1)
+    scale = min(contrast / target.std(), np.quantile(reach, 0.01) / np.abs(target).max())
+    share = (scale * target / reach).clip(-1, 1)[..., None]
+    # Rows of unequal norm would show the mark's outline to a stranger, as a patch of stronger noise.
+    pad = stream(seed, "padding", seen.shape, "u1") - 127.5
+    for basis in (first, _unit(along - _dot(along, first)[..., None] * first)):
+        pad -= _dot(pad, basis)[..., None] * basis
+    return np.asarray(along * share + _unit(pad) * np.sqrt(1 - share**2))
 
 
 def ncc(extracted: Array, mark: Array) -> float:

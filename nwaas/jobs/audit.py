@@ -60,7 +60,7 @@ class Auditor:
         self._home.ensure_identity()
         sealed = discovery.find_opening(self._commitment, path.parent, self._home) if opening is None else Path(opening)
         self._opening = read_opening(sealed, self._commitment, self._home.key)
-        self._kit = Kit.unpack(self._opening, kind)
+        self.kit = Kit.unpack(self._opening, kind)
 
         source: Model | Locator
         if model is None:
@@ -74,12 +74,12 @@ class Auditor:
         network = load(source, device)
         if difference := network.identity.difference(committed.model):
             raise InputError(f"The model doesn't match the commitment: {difference}.")
-        self._owner = Subject(kind, Runner(network, committed.convention), "model")
+        self.model = Subject(kind, Runner(network, committed.convention), "model")
         try:
-            self._fixed = {"fixed": self._owner.fixed_answers(), "fixed_again": self._owner.again().fixed_answers()}
+            self._fixed = {"fixed": self.model.fixed_answers(), "fixed_again": self.model.again().fixed_answers()}
         except NoAnswerError as error:
             raise InputError(f"The committed model can't be run: {error}") from error
-        if not same_function(self._kit.fixed, *self._fixed.values()):
+        if not same_function(self.kit.fixed, *self._fixed.values()):
             raise InputError("The model doesn't match the commitment: it answers the fixed probes differently.")
 
     def _load(self, suspect: Model) -> Network:
@@ -95,13 +95,13 @@ class Auditor:
 
     def audit(self, suspect: Model, out: PathArgument = ".") -> Audited:
         """Audit one suspect, and write its transcript and picture into the folder `out`."""
-        nonce, locator, kit = secrets.token_hex(32), locate(suspect), self._kit
+        nonce, locator, kit = secrets.token_hex(32), locate(suspect), self.kit
         name = locator.weights.absolute().stem[:50] if locator else type(suspect).__name__
         path, picture = (Path(out, f"{name}-{nonce[:8]}.{end}") for end in ("transcript.zip", "png"))
         files.check_writable(path)
         network = self._load(suspect)
         challenge = Challenge.derive(self._commitment.id, network.identity.tensors, nonce)
-        owner, answers = self._owner, {}
+        owner, answers = self.model, {}
         probes = owner.kind.draw(challenge.seed, owner.kind.counts(kit.decoder.reads)[0])
         try:
             owner, asked = pair_up(owner, network, kit, challenge)

@@ -9,7 +9,7 @@ from nwaas.records import files
 
 def train_cast(folder: Path) -> tuple[str, str, str]:
     """The three models, as they would be named on the command line."""
-    photos, other_photos = (dead_leaves(b"demo", label, 96, 3) for label in ("owner", "thief"))
+    photos, other_photos = dead_leaves(b"demo", "owner", 1024, 3), dead_leaves(b"demo", "thief", 256, 3)
     owner = toy.trained(photos, seed=1, steps=400, rate=2e-3)
     weights = {
         "owner": owner,

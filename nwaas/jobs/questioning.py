@@ -1,7 +1,6 @@
 """Putting the challenge and the triggers to a suspect, under the convention that shows most of the owner's model."""
 
 import contextlib
-import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -31,21 +30,20 @@ def _on_same_canvas(owner: Subject, suspect: Subject) -> Subject:
 
 
 def _undisguised(owner: Subject, suspect: Subject, seed: bytes, count: int) -> Subject:
-    """Try the other ranges and channel orders on pilot probes, and take one only if it passes and does better."""
+    """Try the other ranges, then BGR, on pilot probes. A change is taken only if it passes, and does better."""
     kind, probes = owner.kind, owner.kind.draw(seed, count)
-    reference, residuals = owner.ask(probes, seed, "Pilot probes"), {}
+    reference = owner.ask(probes, seed, "Pilot probes")
     natural = suspect.runner.convention
-    orders = ("rgb", "bgr") if probes.shape[1] == natural.channels == 3 else ("rgb",)
-    best, best_score = suspect, 0.0
-    for name, order in itertools.product(dict.fromkeys([natural.range, *RANGES]), orders):
-        candidate = replace(suspect, runner=varied(suspect.runner, range=name, order=order))
+    changes = [{}, *({"range": name} for name in RANGES if name != natural.range)]
+    changes += [{"order": "bgr"}] if probes.shape[1] == natural.channels == 3 else []
+    best, best_score, own = suspect, 0.0, None
+    for change in changes:
+        candidate = replace(best, runner=varied(best.runner, **change))
         with contextlib.suppress(NoAnswerError):
             answers = candidate.ask(probes, seed, "Pilot probes")
-            shape = kind.common_shape([reference.shape[2:], answers.shape[2:]])
-            if shape not in residuals:
-                residuals[shape] = Residual(kind, probes, reference, shape)
-            trial = compare(residuals[shape], Residual(kind, probes, answers, shape))
-            if trial.score > best_score and (candidate == suspect or trial.score > (trial.threshold or 1)):
+            own = own or Residual(kind, probes, reference, kind.common_shape([reference.shape[2:], answers.shape[2:]]))
+            trial = compare(own, Residual(kind, probes, answers, own.shape))
+            if trial.score > max(best_score, (trial.threshold or 1) if change else 0):
                 best, best_score = candidate, trial.score
         if best_score >= COPY_LIKENESS:
             break

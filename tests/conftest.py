@@ -1,0 +1,81 @@
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # Workers share the cores, so each takes one.
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import pytest
+import safetensors.torch
+import torch
+from click.testing import CliRunner
+from hypothesis import settings
+
+import nwaas
+from benchmarks import zoo
+from nwaas.cli import main
+from nwaas.jobs.demo import train_cast
+from nwaas.models.toy import Upscaler
+
+ROOT = Path(__file__).parents[1]
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+needs_zoo = pytest.mark.skipif(
+    not zoo.ZOO.exists() and "NWAAS_REQUIRE_ZOO" not in os.environ, reason="the zoo is not here: set NWAAS_ZOO"
+)
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NWAAS_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("NWAAS_PASSPHRASE", raising=False)
+    torch.manual_seed(0)
+
+
+def cli(*arguments, code=0, **env):
+    result = CliRunner().invoke(main, list(map(str, arguments)), env=env, catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result
+
+
+@dataclass
+class Story:
+    """A committed upscaler, its copy and a stranger, with an audit of each by a third party."""
+
+    folder: Path
+    model: str
+    copy: str
+    innocent: str
+
+    def __post_init__(self):
+        self.owner, self.verifier = (nwaas.Home(self.folder / name) for name in ("owner-home", "verifier-home"))
+        self.keys = {role: self.folder / f"{role}.pub" for role in ("owner", "verifier")}
+        self.pins = ("--owner", self.keys["owner"], "--verifier", self.keys["verifier"])
+        self.commitment, self.opening = self.folder / "c.json", self.folder / "opening"
+        self.weights, self.factory = self.folder / "owner.safetensors", f"@{self.folder / 'upscaler.py'}:Upscaler"
+        nwaas.keygen("Owner", out=self.keys["owner"], home=self.owner)
+        nwaas.keygen("Verifier", out=self.keys["verifier"], home=self.verifier)
+        nwaas.commit(self.model, text="ACME 2027", out=self.commitment, home=self.owner)
+        nwaas.disclose(self.commitment, to=self.keys["verifier"], out=self.opening, home=self.owner)
+        self.auditor = nwaas.Auditor(self.commitment, opening=self.opening, model=self.model, home=self.verifier)
+        self.guilty, self.cleared = (self.auditor.audit(suspect, self.folder) for suspect in (self.copy, self.innocent))
+
+    def module(self, name="owner"):
+        module = Upscaler()
+        module.load_state_dict(safetensors.torch.load_file(self.folder / f"{name}.safetensors"))
+        return module
+
+    def hand_over(self):
+        """Put what a verifier is sent into the current folder, and return the verifier's environment."""
+        for path in (self.commitment, self.opening, self.weights):
+            shutil.copy(path, ".")
+        return {"NWAAS_HOME": str(self.verifier.path)}
+
+
+@pytest.fixture(scope="session")
+def story(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("story")
+    return Story(folder, *train_cast(folder))

@@ -1,0 +1,39 @@
+"""A quick subset of `benchmarks.images`, on real and trained weights."""
+
+import pytest
+
+from benchmarks import images, zoo
+from tests.conftest import needs_zoo
+
+pytestmark = needs_zoo
+
+
+@pytest.mark.parametrize(
+    ("owner", "strangers", "relatives"),
+    [
+        ("real/rfdn_baseline", ["real/team04_rlfn"], ["real/team06_v1"]),
+        ("real/imdn_baseline", [], ["real/team26_imdn_nb7"]),
+        ("sr/s0", ["sr/sameinit", "sr/s2", "sr/unet0"], ["sr/s0-retrain", "sr/s0-distil_same"]),
+        ("sr/noflip0", ["sr/noflip1"], []),
+        ("dn/noflip0", ["dn/noflip1", "real/dncnn_25"], []),
+        ("dn/s0", ["dn/s1"], ["dn/s0-distil", "dn/s0-retrain"]),
+        ("haze/s0", ["haze/s1", "haze/s4"], ["haze/s0-retrain"]),
+        ("real/aod_mayanksingal", ["real/aod_chenlber"], []),
+    ],
+)
+def test_strangers_and_relatives(owner, strangers, relatives):
+    found = images.one_key(zoo.named(owner), list(map(zoo.named, strangers)), list(map(zoo.named, relatives)))
+    innocents = found.get("upscalers", []) + found.get("other strangers", []) + found["filters"]
+    assert [done.verdict for done in innocents if done.verdict.accuses] == []
+    assert all(done.verdict == "related" and done.ncc >= images.LEGIBLE for _, done in found["relatives"])
+    assert max(found["wrong keys"] + found["normal images"]) < 0.2
+
+
+@pytest.mark.parametrize("owner", ["real/team04_rlfn", "sr/s0"])
+def test_the_owners_model_in_every_form(owner):
+    found = images.own_copies(zoo.named(owner))
+    assert {(done.verdict, done.ncc >= 0.99) for done in found["copies"]} == {("copy", True)}
+    assert all(done.verdict.accuses and done.ncc >= images.LEGIBLE for done in found["altered"])
+    assert all(found["forgeries"])
+    assert all(offline and size < 20e6 for offline, size in found["verify"])
+    assert all(trained > untrained for _, untrained, trained in found["jpeg"])
