@@ -39,11 +39,11 @@ class Case:
     def reading(self, probes: Array, seed: bytes) -> float:
         """The mark's NCC from the owner's model, asked these probes in the place of the triggers."""
         model, kit = self.auditor.model, self.auditor.kit
-        return ncc(kit.decoder.decode(model.kind, model.ask(probes, seed, "")), kit.mark)
+        return ncc(kit.decode(model.ask(probes, seed, "")), kit.mark)
 
     def wrong_key(self) -> float:
         key = secrets.token_bytes(32)
-        return self.reading(self.auditor.kit.encoder.triggers(self.auditor.model.kind, key), key)
+        return self.reading(self.auditor.kit.triggers(key), key)
 
 
 @contextmanager

@@ -3,18 +3,20 @@
 import random
 import subprocess
 import sys
+import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
+import numpy as np
 import safetensors.torch
 import skimage.data
 import torch
 from PIL import Image
 
 import nwaas
-from benchmarks import disguises, forgery, lineages, speed, zoo
+from benchmarks import disguises, forgery, speed, training, zoo
 from benchmarks.case import Case, committed, in_parallel, machine, print_table, workers_option
 from benchmarks.zoo import Entry
 from nwaas.evidence.leaves import SIDE
@@ -36,13 +38,13 @@ sys.exit("torch was imported" if "torch" in sys.modules else 0)
 
 def _normal_images(case: Case) -> float:
     count, channels = case.auditor.kit.encoder.correction.shape[:2]
-    photos = lineages.crops(lineages.photos(random.choice("ab")), count, SIDE, flips=True)[:, :channels]
+    photos = training.crops(training.photos(random.choice("ab")), count, SIDE, flips=True)[:, :channels]
     return case.reading((photos * 255).round().numpy(), b"")
 
 
 def one_key(owner: Entry, strangers: list[Entry], relatives: list[Entry]) -> Results:
     with committed(owner.spec, text="ACME 2027") as case:
-        scale = case.auditor.kit.decoder.reads[-1] // SIDE
+        scale = case.auditor.kit.reads[-1] // SIDE
         return {
             "upscalers" if scale > 1 else "other strangers": [case.audit(entry.spec) for entry in strangers],
             "filters": [case.audit(module) for module in disguises.plain_filters(scale).values()],
@@ -89,9 +91,9 @@ def _forgeries(case: Case, transcript: Path) -> Iterator[bool]:
 
 def own_copies(owner: Entry) -> Results:
     results, module = defaultdict(list), owner.module()
-    with committed(owner.spec, text="ACME 2027", steps=0) as untrained:
-        copies = _same_model(owner, untrained.folder)
-        for mark in _marks(untrained.folder):
+    with tempfile.TemporaryDirectory() as folder:
+        copies = _same_model(owner, Path(folder))
+        for mark in _marks(Path(folder)):
             with committed(owner.spec, **mark) as case:
                 results["copies"] += [case.audit(copy) for copy in copies]
                 if "text" not in mark:
@@ -101,13 +103,19 @@ def own_copies(owner: Entry) -> Results:
                     results["altered"].append(
                         case.audit(disguises.with_shuffled_channels(module, *SHUFFLES[owner.name]))
                     )
-                jpeg = disguises.behind_jpeg(module)
-                results["jpeg"].append((owner.name, untrained.audit(jpeg).ncc, case.audit(jpeg).ncc))
                 transcript = case.audit(owner.spec, keep=True).transcript
                 results["forgeries"] += _forgeries(case, transcript)
                 offline = subprocess.run([sys.executable, "-c", OFFLINE_VERIFY, transcript]).returncode == 0
                 results["verify"].append((offline, transcript.stat().st_size))
     return results
+
+
+def behind_jpeg(owner: Entry) -> Results:
+    readings = []
+    for options in ({"steps": 0}, {}):
+        with committed(owner.spec, text="ACME 2027", **options) as case:
+            readings.append(case.audit(disguises.behind_jpeg(owner.module())).ncc)
+    return {f"jpeg {owner.name}": [readings]}
 
 
 def _rows(found: Results) -> Iterator[Row]:
@@ -137,8 +145,9 @@ def _rows(found: Results) -> Iterator[Row]:
     seen = f"at most {max(wrong):.3f} and {max(normal):.3f}, in {len(wrong)} trials each"
     yield "Wrong keys; normal images", "NCC under 0.2", seen, max(wrong + normal) < 0.2
 
-    seen = "; ".join(f"{name} {before:.3f} to {after:.3f}" for name, before, after in found["jpeg"])
-    yield "A copy behind JPEG 75", "NCC rises with training", seen, all(b < a for _, b, a in found["jpeg"])
+    means = {name: np.mean(found[f"jpeg {name}"], 0) for name in OWNERS}
+    seen = "; ".join(f"{name} {before:.3f} to {after:.3f}" for name, (before, after) in means.items())
+    yield "A copy behind JPEG 75", "NCC rises with training", seen, all(b < a for b, a in means.values())
 
     times = speed.measure()
     commit, *audits = (times[name] / times["forward"] for name in ("commit", "audit of a copy", "audit of a stranger"))
@@ -176,6 +185,7 @@ def main(rounds: int, workers: int) -> None:
         if owner.input in ("rgb", "grey")
     ]
     results = in_parallel(own_copies, [(zoo.named(name),) for name in OWNERS], workers)
+    results += in_parallel(behind_jpeg, [(zoo.named(name),) for name in OWNERS] * rounds, workers)
     results += in_parallel(one_key, tasks * rounds, workers)
     found = defaultdict(list)
     for result in results:

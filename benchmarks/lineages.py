@@ -1,7 +1,6 @@
 """Train independent small models, hard innocents among them, and index them as the zoo is indexed.
 
 The `calibration` split sets the thresholds. The `held-out` split has other seeds and only counts errors.
-The photos are those that ship with scikit-image.
 """
 
 import json
@@ -11,21 +10,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import click
-import skimage.data
 import torch
 from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from benchmarks import networks
+from benchmarks import networks, stand_ins
+from benchmarks.training import Pairs, crops, photos, train
 
 CACHE = Path(__file__).parent.parent / ".cache" / "lineages"
 SPLITS = ("calibration", "held-out")
 STEPS = 1200
-ALBUMS = {
-    "a": ("astronaut", "coffee", "rocket"),
-    "b": ("chelsea", "immunohistochemistry", "stereo_motorcycle"),
-}
 
 
 def _halve(clean: Tensor) -> Tensor:
@@ -77,54 +72,32 @@ FAMILIES = {
     "denoise": [*_hard_innocents("stack1"), *[Run("hourglass1", flips=False)] * 3],
     "deblur-lopsided": [*[Run("stack1", flips=False)] * 2, Run("hourglass1", "b", flips=False)],
     "dehaze": [*_hard_innocents("gain"), *[Run("gain", flips=False)] * 4, *[Run("gain", "b")] * 4],
+    **{name: _hard_innocents(factory) for name, (_, factory, _) in stand_ins.FAMILIES.items()},
 }
 
 
-def photos(album: str) -> list[Tensor]:
-    loaded = [getattr(skimage.data, name)() for name in ALBUMS[album]]
-    return [torch.tensor(p[0] if isinstance(p, tuple) else p).permute(2, 0, 1) / 255 for p in loaded]
-
-
-def crops(album: list[Tensor], count: int, size: int, flips: bool) -> Tensor:
-    batch = []
-    for choice, y, x in torch.rand(count, 3).tolist():
-        photo = album[int(choice * len(album))]
-        top, left = int(y * (photo.shape[1] - size)), int(x * (photo.shape[2] - size))
-        batch.append(photo[:, top : top + size, left : left + size])
-    stacked = torch.stack(batch)
-    if flips:
-        stacked = stacked.rot90(int(torch.randint(4, ())), (2, 3))
-        stacked = stacked.flip(3) if torch.rand(()) < 0.5 else stacked
-    return stacked
-
-
-def train(model: nn.Module, pairs: Callable[[], tuple[Tensor, Tensor]], steps: int, rate: float) -> None:
-    model.to(memory_format=torch.channels_last)
-    optimiser = torch.optim.Adam(model.parameters(), rate)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-    for _ in range(steps):
-        question, wanted = pairs()
-        optimiser.zero_grad()
-        F.l1_loss(model(question.contiguous(memory_format=torch.channels_last)), wanted).backward()
-        optimiser.step()
-        schedule.step()
-    model.to(memory_format=torch.contiguous_format)
-
-
-def _restoration_pairs(family: str, run: Run) -> Callable[[], tuple[Tensor, Tensor]]:
+def _restoration_pairs(family: str, run: Run) -> Pairs:
     pictures, size = photos(run.album), 48 if family.startswith("x2") else 24
     with torch.random.fork_rng():
         torch.manual_seed(0)
         fixed = crops(pictures, run.patches, size, flips=False) if run.patches else None
 
-    def pairs() -> tuple[Tensor, Tensor]:
+    def pairs() -> tuple[tuple[Tensor, ...], Tensor]:
         clean = crops(pictures, 8, size, run.flips) if fixed is None else fixed[torch.randint(len(fixed), (8,))]
-        return DEGRADATIONS[family](clean), clean
+        return (DEGRADATIONS[family](clean),), clean
 
     return pairs
 
 
-def _train_family(folder: Path, family: str) -> list[dict[str, str]]:
+def _fit(model: nn.Module, family: str, run: Run, share: float) -> None:
+    """Train for a share of the usual steps, at that share of the usual rate."""
+    if family in stand_ins.FAMILIES:
+        stand_ins.FAMILIES[family][2](model, run.album, run.flips, share)
+    else:
+        train(model, _restoration_pairs(family, run), int(STEPS * share), 2e-3 * share)
+
+
+def _train_family(folder: Path, family: str) -> dict[str, object]:
     entries = []
 
     def seed(name: str) -> None:
@@ -138,21 +111,23 @@ def _train_family(folder: Path, family: str) -> list[dict[str, str]]:
         seed(run.start or f"start {number}")
         model = getattr(networks, run.factory)()
         seed(f"batches {number}")
-        train(model, _restoration_pairs(family, run), STEPS, 2e-3)
+        _fit(model, family, run, 1)
         keep(model, str(number), factory=run.factory, lineage=str(number), relation="original")
         if number == 0:
-            train(model, _restoration_pairs(family, Run(run.factory, "b", run.flips)), STEPS // 4, 3e-4)
+            _fit(model, family, Run(run.factory, "b", run.flips), 0.2)
             keep(model, "0-tuned", factory=run.factory, lineage="0", relation="fine-tuned on other photos")
-    return entries
+    return {"input": stand_ins.FAMILIES[family][0] if family in stand_ins.FAMILIES else "rgb", "models": entries}
 
 
 def index(split: str) -> Path:
-    """The split's index file. Its models are trained first, unless they are cached."""
+    """The split's index file. Families that aren't cached are trained first."""
     path = CACHE / split / "zoo.json"
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        families = {name: {"input": "rgb", "models": _train_family(path.parent, name)} for name in FAMILIES}
-        path.write_text(json.dumps(families, indent=1))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    families = json.loads(path.read_text()) if path.exists() else {}
+    for name in FAMILIES:
+        if name not in families:
+            families[name] = _train_family(path.parent, name)
+            path.write_text(json.dumps(families, indent=1))
     return path
 
 

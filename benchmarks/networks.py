@@ -8,16 +8,16 @@ from torch.nn import functional as F
 class Stack(nn.Module):
     """Plain convolutions that predict a correction to the enlarged input."""
 
-    def __init__(self, width: int, depth: int, scale: int) -> None:
+    def __init__(self, width: int, depth: int, scale: int, inputs: int = 3) -> None:
         super().__init__()
         layers: list[nn.Module] = []
-        for inputs in [3, *[width] * (depth - 1)]:
-            layers += [nn.Conv2d(inputs, width, 3, padding=1), nn.LeakyReLU(0.1)]
+        for channels in [inputs, *[width] * (depth - 1)]:
+            layers += [nn.Conv2d(channels, width, 3, padding=1), nn.LeakyReLU(0.1)]
         self.body = nn.Sequential(*layers, nn.Conv2d(width, 3 * scale**2, 3, padding=1), nn.PixelShuffle(scale))
         self.scale = scale
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.body(x - 0.5) + F.interpolate(x, scale_factor=self.scale)
+        return self.body(x - 0.5) + F.interpolate(x[:, :3], scale_factor=self.scale)
 
 
 class Hourglass(nn.Module):
@@ -49,6 +49,57 @@ class Gain(nn.Module):
         near = self.near(x).relu()
         gain = self.mix(torch.cat([x, near, self.far(near).relu()], 1))
         return (1 + gain) * (x - 1) + 1
+
+
+class Inpainter(Stack):
+    def forward(self, image: Tensor, holes: Tensor) -> Tensor:
+        known = image * (1 - holes)
+        return known + holes * super().forward(torch.cat([known + holes / 2, holes], 1))
+
+
+class Styler(Stack):
+    def forward(self, content: Tensor, style: Tensor) -> Tensor:
+        colour = style.mean((2, 3), keepdim=True)
+        return super().forward(torch.cat([content - content.mean((2, 3), keepdim=True) + colour, style], 1))
+
+
+class Guided(Stack):
+    def forward(self, image: Tensor, embedding: Tensor) -> Tensor:
+        hints = embedding.view(len(image), 4, -1).mean(2)[..., None, None].expand(-1, -1, *image.shape[2:])
+        return super().forward(torch.cat([image, hints / 4 + 0.5], 1))
+
+
+class Generator(nn.Module):
+    """32 values, and a class number if it has labels, to a 16x16 grey image in [-1, 1]."""
+
+    def __init__(self, labels: int) -> None:
+        super().__init__()
+        self.first, self.label = nn.Linear(32, 64), nn.Embedding(labels, 64) if labels else None
+        self.rest = nn.Sequential(nn.LeakyReLU(0.2), nn.Linear(64, 64), nn.LeakyReLU(0.2), nn.Linear(64, 256))
+
+    def forward(self, latent: Tensor, label: Tensor | None = None) -> Tensor:
+        hidden = self.first(latent) + (self.label(label) if self.label else 0)
+        return self.rest(hidden).tanh().view(-1, 1, 16, 16)
+
+
+def inpainter() -> nn.Module:
+    return Inpainter(20, 4, 1, inputs=4)
+
+
+def styler() -> nn.Module:
+    return Styler(20, 3, 1, inputs=6)
+
+
+def guided() -> nn.Module:
+    return Guided(20, 4, 1, inputs=7)
+
+
+def generator() -> nn.Module:
+    return Generator(0)
+
+
+def labelled_generator() -> nn.Module:
+    return Generator(3)
 
 
 def stack1() -> nn.Module:

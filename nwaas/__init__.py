@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from nwaas.jobs.commit import Committed, commit
     from nwaas.jobs.disclose import disclose
     from nwaas.jobs.identity import Identity, keygen
+    from nwaas.jobs.recipes.paper import PaperRecipe
     from nwaas.jobs.verify import Verified, verify
     from nwaas.records.home import Home
 
@@ -21,6 +22,7 @@ _NAMES = {
     "jobs.commit": ("Committed", "commit"),
     "jobs.disclose": ("disclose",),
     "jobs.identity": ("Identity", "keygen"),
+    "jobs.recipes.paper": ("PaperRecipe",),
     "jobs.verify": ("Verified", "verify"),
     "records.home": ("Home",),
 }
@@ -33,6 +35,7 @@ __all__ = [
     "InputError",
     "InvalidRecordError",
     "NwaasError",
+    "PaperRecipe",
     "Verdict",
     "Verified",
     "audit",

@@ -54,7 +54,7 @@ class ModelIdentity(Strict, frozen=True):
         return f"it is built by {found}, and the commitment names {wanted}"
 
 
-class Convention(Strict, frozen=True):
+class ImageConvention(Strict, frozen=True, tag="image", tag_field="call"):
     """How images go into a model and come out of it."""
 
     range: Range
@@ -66,3 +66,34 @@ class Convention(Strict, frozen=True):
     """A canvas holds grid x grid probes."""
     answer_side: Size
     """The side of the answer to one probe."""
+    side: Literal["none", "mask", "inverted-mask", "style", "embedding"] = "none"
+    joined: bool = False
+    """Whether the side input goes in as more channels of the image, and not as a second argument."""
+
+
+class LatentConvention(Strict, frozen=True, tag="latent", tag_field="call"):
+    """How a latent and a label go into a generator, and an image comes out."""
+
+    range: Range
+    order: Order
+    layout: Literal["vector", "pixel"]
+    label: Literal["none", "joined", "one-hot", "index"]
+    answer_size: tuple[Size, Size]
+    """Larger images are averaged down to this."""
+
+
+Convention = ImageConvention | LatentConvention
+EncoderName = Literal["unet", "resnet", "cgan", "mlp"]
+DecoderName = Literal["ceilnet", "eeenet"]
+
+
+class Twins(Strict, frozen=True, tag="twins", tag_field="name"):
+    """The default recipe for a mark."""
+
+
+class Paper(Strict, frozen=True, tag="paper", tag_field="name"):
+    """The paper's recipe. The width is in percent of the paper's networks."""
+
+    encoder: EncoderName
+    decoder: DecoderName
+    width: Annotated[int, Meta(ge=1, le=100)]

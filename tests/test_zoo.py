@@ -36,4 +36,8 @@ def test_the_owners_model_in_every_form(owner):
     assert all(done.verdict.accuses and done.ncc >= images.LEGIBLE for done in found["altered"])
     assert all(found["forgeries"])
     assert all(offline and size < 20e6 for offline, size in found["verify"])
-    assert all(trained > untrained for _, untrained, trained in found["jpeg"])
+
+
+def test_training_g_helps_behind_jpeg():
+    ((untrained, trained),) = images.behind_jpeg(zoo.named("dn/s0"))["jpeg dn/s0"]
+    assert trained > untrained

@@ -1,6 +1,6 @@
 """The owner's commands."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -28,10 +28,10 @@ def keygen(name: str, out: str | None) -> None:
 
 def describe_commitment(done: "nwaas.Committed") -> list[str]:
     test = done.test
+    plain = "" if test.plain_filter_ncc is None else f", {test.plain_filter_ncc:.3f} from plain resizing"
     lines = [
         f"Committed as {done.id[:12]}, signed by {done.owner}.",
-        f"The mark's NCC is {test.ncc:.3f} from your model, at most {test.wrong_key_ncc:.3f} from wrong keys, "
-        f"and {test.plain_filter_ncc:.3f} from a plain filter.",
+        f"The mark's NCC is {test.ncc:.3f} from your model{plain}, and up to {test.wrong_key_ncc:.3f} from wrong keys.",
     ]
     if not test.encoder_trained:
         lines.append("The model gives no gradients, so G is untrained. Verdicts don't depend on it.")
@@ -50,10 +50,29 @@ def describe_commitment(done: "nwaas.Committed") -> list[str]:
     type=click.Choice(["unit", "signed", "byte"]),
     help="The model's pixel values: [0, 1], [-1, 1] or [0, 255]. Default: found by trial.",
 )
+@click.option(
+    "--input",
+    metavar="SPEC",
+    help="What can't be detected: latent:N, latent:N+label:C, rgb+mask, rgb+style or rgb+embedding:N.",
+)
 @click.option("--out", metavar="FILE", help="The commitment to write. Default: NAME.commitment.json, here.")
 @device_option
+@click.option("--recipe", type=click.Choice(["twins", "paper"]), default="twins", help="For the mark. Default: twins.")
+@click.option("--encoder", type=click.Choice(["unet", "resnet", "cgan", "mlp"]), help="The paper's G.")
+@click.option("--decoder", type=click.Choice(["ceilnet", "eeenet"]), help="The paper's D. Default: ceilnet.")
+@click.option("--width", type=click.IntRange(1, 100), help="Of the paper's networks, in percent. Default: 100.")
+@click.option("--minutes", type=click.FloatRange(0), help="The paper's recipe stops by then. Default: 30.")
+@click.option("--data", metavar="DIR", help="Pictures for the paper's normal queries. Default: public probes.")
 def commit(
-    model: str, text: str | None, mark: str | None, value_range: "Range | None", out: str | None, device: str | None
+    model: str,
+    text: str | None,
+    mark: str | None,
+    value_range: "Range | None",
+    input: str | None,
+    out: str | None,
+    device: str | None,
+    recipe: str,
+    **paper_options: Any,
 ) -> None:
     """Commit to MODEL, which stays untouched.
 
@@ -62,9 +81,20 @@ def commit(
     """
     if text is not None and mark is not None:
         raise click.UsageError("Give --text or --mark, not both.")
+    given = {name: value for name, value in paper_options.items() if value is not None}
+    if given and recipe != "paper":
+        raise click.UsageError(f"--{next(iter(given))} needs --recipe paper.")
     with quiet_models():
         done = nwaas.commit(
-            model, text=text, mark=mark, out=out, value_range=value_range, device=device, home=open_home()
+            model,
+            text=text,
+            mark=mark,
+            out=out,
+            input=input,
+            value_range=value_range,
+            recipe=nwaas.PaperRecipe(**given) if recipe == "paper" else None,
+            device=device,
+            home=open_home(),
         )
     say(*describe_commitment(done))
 

@@ -14,6 +14,7 @@ from nwaas.evidence.verdict import threshold_for
 MOST_PIXELS = 4096
 TAPS_PER_PIXEL = 192
 _ROW_NORM = 256
+_DAMPING = 8
 _LEAST_ALIGNMENT = 0.2
 _CONTRAST_AT_THRESHOLD = 0.68
 """The mark's strength against its noise for a suspect that just passes. More would make it legible for strangers."""
@@ -46,16 +47,9 @@ class Decoder:
     reads: Shape
     """The shape of one answer, as D reads it."""
 
-    def tensors(self) -> dict[str, Array]:
-        return {"seed": np.frombuffer(self.seed, np.uint8), "weights": self.weights, "reads": np.array(self.reads)}
-
-    @classmethod
-    def from_tensors(cls, tensors: dict[str, Array]) -> Self:
-        return cls(tensors["seed"].tobytes(), tensors["weights"], tuple(tensors["reads"].tolist()))
-
-    def decode(self, kind: Kind, answers: Array, disguise: str = "none") -> Array:
+    def decode(self, kind: Kind, answers: Array) -> Array:
         """The extracted mark, as integers of no fixed scale."""
-        residual = _read(kind, resample(answers[:, kind.disguises[disguise]], self.reads))
+        residual = _read(kind, resample(answers, self.reads))
         return _dot(residual[_taps(self.seed, self.weights.shape, len(residual))], self.weights).astype(np.int64)
 
     @classmethod
@@ -66,6 +60,9 @@ class Decoder:
         residual = _read(kind, answers)
         # The rows point along what strangers don't share. A cap spreads their weight over many values.
         direction = _twins(kind.accident(triggers, answers)[0])
+        # Patterns that recur from one trigger to the next also recur for a wrong key, so they are played down.
+        overlaps = direction @ direction.T
+        direction = np.linalg.solve(overlaps / overlaps.diagonal().mean() + _DAMPING * np.eye(len(overlaps)), direction)
         direction = direction.clip(-direction.std(), direction.std())
         chance = direction @ _twins(centred(others.window)).T * len(direction) ** 0.5 / (direction.ravel() @ residual)
         gain = min(

@@ -11,6 +11,8 @@ from nwaas.hashing import tagged_hash
 
 Array = NDArray[Any]
 WHITE = 65535
+NORMAL_UNIT = 181
+NORMAL_LIMIT = 765
 
 
 def stream(seed: bytes, label: str, shape: tuple[int, ...], dtype: str = ">u2") -> Array:
@@ -18,6 +20,11 @@ def stream(seed: bytes, label: str, shape: tuple[int, ...], dtype: str = ">u2") 
     size = math.prod(shape) * np.dtype(dtype).itemsize
     data = hashlib.shake_256(tagged_hash("stream", seed, label.encode())).digest(size)
     return np.frombuffer(data, dtype).reshape(shape).astype(np.int64)
+
+
+def normal(seed: bytes, label: str, shape: tuple[int, ...]) -> Array:
+    """Nearly Gaussian integers, each a sum of six bytes, with a standard deviation of `NORMAL_UNIT`."""
+    return np.asarray(stream(seed, label, (*shape, 6), "u1") @ np.ones(6, np.int64) - NORMAL_LIMIT)
 
 
 def centred(values: Array) -> Array:

@@ -1,8 +1,9 @@
 """Everything that follows from an audit's answers. `audit` records it, and `verify` works it out again."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from nwaas.evidence.decoder import Decoder, ncc
+from nwaas.evidence.decoder import ncc
 from nwaas.evidence.exact import Array
 from nwaas.evidence.kinds.base import Kind
 from nwaas.evidence.verdict import Judgement, Reason, Verdict, judge
@@ -21,6 +22,11 @@ class MarkReading:
     passes_original_test: bool
     passes_surrogate_test: bool
 
+    @classmethod
+    def of(cls, right: float, wrong: float) -> "MarkReading":
+        difference = round(right - wrong, 6)
+        return cls(right, wrong, difference, right > PAPER_NCC, difference > PAPER_NCCD)
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -31,7 +37,7 @@ class Findings:
 
 
 def find(
-    kind: Kind, seed: bytes, mark: Array, decoder: Decoder, owner: Array, suspect: dict[str, Array]
+    kind: Kind, seed: bytes, mark: Array, decode: Callable[[Array], Array], owner: Array, suspect: dict[str, Array]
 ) -> tuple[Findings, Array | None]:
     """The findings, and the mark as extracted from the suspect. A suspect that failed has no answers."""
     if not suspect:
@@ -39,8 +45,5 @@ def find(
     judgement = judge(kind, kind.draw(seed, len(owner)), owner, suspect["challenge"])
     # Among strangers the best disguise is a matter of chance, and would only dress their noise up.
     disguise = judgement.disguise if judgement.verdict != Verdict.NO_EVIDENCE else "none"
-    extracted, control = (decoder.decode(kind, suspect[name], disguise) for name in ("right_key", "wrong_key"))
-    right, wrong = ncc(extracted, mark), ncc(control, mark)
-    difference = round(right - wrong, 6)
-    reading = MarkReading(right, wrong, difference, right > PAPER_NCC, difference > PAPER_NCCD)
-    return Findings(judgement, reading), extracted
+    extracted, control = (decode(suspect[name][:, kind.disguises[disguise]]) for name in ("right_key", "wrong_key"))
+    return Findings(judgement, MarkReading.of(ncc(extracted, mark), ncc(control, mark))), extracted

@@ -15,8 +15,6 @@ STRANGER_SCORE = 0.6
 STRANGER_PART = 1.5
 """...and each part, of either sign, under this multiple of it, and under `STRANGER_PART_CAP`."""
 STRANGER_PART_CAP = 0.9
-STRANGER_NEAREST = 0.3
-STRANGER_MEAN = 0.4
 
 
 class Verdict(StrEnum):
@@ -97,7 +95,7 @@ def compare(owner: Residual, suspect: Residual) -> Judgement:
     strongest = max(abs(part.cosine) for each in searched.values() for part in each.values())
     if strongest > min(STRANGER_PART * threshold, STRANGER_PART_CAP):
         return replace(open_case, reason=Reason.PARTIAL_AGREEMENT)
-    if nearest < STRANGER_NEAREST or mean < STRANGER_MEAN:
+    if nearest < kind.stranger_nearness[0] or mean < kind.stranger_nearness[1]:
         return replace(open_case, reason=Reason.CLOSE_ANSWERS)
     # 4. Nothing does.
     return replace(open_case, verdict=Verdict.NO_EVIDENCE)

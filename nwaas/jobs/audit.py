@@ -8,17 +8,16 @@ from pathlib import Path
 from nwaas.errors import InputError, InvalidRecordError, NoAnswerError
 from nwaas.evidence import SCORING_VERSION
 from nwaas.evidence.challenge import Challenge, same_function
-from nwaas.evidence.kinds import parse_kind
 from nwaas.jobs import discovery
 from nwaas.jobs.evaluation import MODEL, SUSPECT, evaluate
-from nwaas.jobs.kit import Kit
 from nwaas.jobs.outcome import Outcome
 from nwaas.jobs.questioning import pair_up, question
+from nwaas.jobs.recipes import open_kit
 from nwaas.jobs.subject import Model, Subject, load, locate
 from nwaas.locator import Locator, PathArgument
+from nwaas.models.calls import runner_for
 from nwaas.models.loading import UnknownArchitectureError, check_code
 from nwaas.models.network import Network
-from nwaas.models.runner import Runner
 from nwaas.pictures.comparison import side_by_side
 from nwaas.records import bundle, files
 from nwaas.records.archive import save_tensors
@@ -55,12 +54,11 @@ class Auditor:
         path = discovery.find_commitment() if commitment is None else Path(commitment)
         self._commitment = read_commitment(path)
         committed = self._commitment.content
-        kind = parse_kind(committed.input)
 
         self._home.ensure_identity()
         sealed = discovery.find_opening(self._commitment, path.parent, self._home) if opening is None else Path(opening)
         self._opening = read_opening(sealed, self._commitment, self._home.key)
-        self.kit = Kit.unpack(self._opening, kind)
+        self.kit = open_kit(self._opening, committed)
 
         source: Model | Locator
         if model is None:
@@ -74,7 +72,7 @@ class Auditor:
         network = load(source, device)
         if difference := network.identity.difference(committed.model):
             raise InputError(f"The model doesn't match the commitment: {difference}.")
-        self.model = Subject(kind, Runner(network, committed.convention), "model")
+        self.model = Subject(self.kit.kind, runner_for(network, committed.convention), "model")
         try:
             self._fixed = {"fixed": self.model.fixed_answers(), "fixed_again": self.model.again().fixed_answers()}
         except NoAnswerError as error:
@@ -102,7 +100,7 @@ class Auditor:
         network = self._load(suspect)
         challenge = Challenge.derive(self._commitment.id, network.identity.tensors, nonce)
         owner, answers = self.model, {}
-        probes = owner.kind.draw(challenge.seed, owner.kind.counts(kit.decoder.reads)[0])
+        probes = owner.kind.draw(challenge.seed, owner.kind.counts(kit.reads)[0])
         try:
             owner, asked = pair_up(owner, network, kit, challenge)
             answers[SUSPECT] = save_tensors(question(asked, probes, kit, challenge))
@@ -112,7 +110,7 @@ class Auditor:
         try:
             own = owner.ask(probes, challenge.seed, "Asking the owner's model")
             answers[MODEL] = save_tensors({"challenge": own, **self._fixed})
-            findings, extracted = evaluate(owner.kind, challenge, kit, answers, examined.failure is not None)
+            findings, extracted = evaluate(challenge, kit, answers, examined.failure is not None)
         except (NoAnswerError, InvalidRecordError) as error:
             raise InputError(f"The committed model can't be audited against: {error}") from error
 

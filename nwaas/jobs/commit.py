@@ -8,12 +8,14 @@ from nwaas.errors import InputError, NoAnswerError
 from nwaas.evidence.decoder import MOST_PIXELS
 from nwaas.evidence.encoder import STEPS
 from nwaas.evidence.kinds import parse_kind
-from nwaas.evidence.leaves import SIDE
+from nwaas.evidence.kinds.base import Kind
 from nwaas.jobs.marking import SelfTest, make_kit
-from nwaas.jobs.subject import Model, Subject, load, locate
+from nwaas.jobs.recipes.paper import PaperRecipe
+from nwaas.jobs.subject import Model, Subject, load, locate, sample_questions
 from nwaas.locator import PathArgument
-from nwaas.models.fitting import fit_geometry, varied
-from nwaas.models.runner import RANGES
+from nwaas.models import calls
+from nwaas.models.calls.runner import RANGES
+from nwaas.models.network import Network
 from nwaas.pictures.image import read_mark
 from nwaas.pictures.text import draw_mark
 from nwaas.records import bundle, files
@@ -35,13 +37,24 @@ class Committed:
     test: SelfTest
 
 
+def _kind_of(network: Network) -> Kind:
+    if network.takes_mask:
+        return parse_kind("rgb+mask")
+    colour = parse_kind("rgb")
+    return (
+        colour if calls.fit(network, sample_questions(colour), "none").convention.channels == 3 else parse_kind("grey")
+    )
+
+
 def commit(
     model: Model,
     *,
     text: str | None = None,
     mark: PathArgument | None = None,
     out: PathArgument | None = None,
+    input: str | None = None,
     value_range: Range | None = None,
+    recipe: PaperRecipe | None = None,
     steps: int = STEPS,
     device: str | None = None,
     home: Home | None = None,
@@ -51,6 +64,7 @@ def commit(
         raise InputError("Give a text or a picture as the mark, not both.")
     if value_range not in (None, *RANGES):
         raise InputError(f"Unknown range {value_range!r}. Use one of {', '.join(RANGES)}.")
+    kind = None if input is None else parse_kind(input)
     home, locator = home or Home(), locate(model)
     name = locator.weights.absolute().stem if locator else type(model).__name__
     path = Path(f"{name}.commitment.json" if out is None else out)
@@ -62,17 +76,25 @@ def commit(
     key = home.key
 
     try:
-        runner = fit_geometry(network, SIDE)
-        kind = parse_kind("rgb" if runner.convention.channels == 3 else "grey")
-        subject = Subject(kind, varied(runner, range=value_range or "unit"), "model")
-        subject = subject if value_range else subject.with_natural_range()
-        kit, test = make_kit(subject, picture, steps)
+        subject = Subject.fit(kind or _kind_of(network), network, "model", value_range=value_range)
+    except NoAnswerError as error:
+        hint = "Check --input." if kind else "If it takes a latent or a second input, say so with --input."
+        raise InputError(f"Can't run this model: {error} {hint}") from error
+    try:
+        kit, test = make_kit(subject, picture, steps, recipe)
     except NoAnswerError as error:
         raise InputError(f"Can't commit to this model: {error}") from error
 
     opening = kit.opening()
+    channels, height, width = kit.reads
     content = Commitment(
-        home.signer(), network.identity, kind.spec, subject.runner.convention, "twins", opening.hashes(key.public)
+        signer=home.signer(),
+        model=network.identity,
+        input=subject.kind.spec,
+        convention=subject.runner.convention,
+        answer_shape=(channels, height, width),
+        recipe=kit.recipe,
+        secrets=opening.hashes(key.public),
     )
     commitment = bundle.sign(content, key)
     kept = home.keep(commitment, opening, locator.weights if locator else None)

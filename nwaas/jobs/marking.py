@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nwaas.errors import InputError, NoAnswerError
-from nwaas.evidence.decoder import Decoder, ncc
-from nwaas.evidence.encoder import Encoder
-from nwaas.evidence.exact import WHITE, Array, resample
+from nwaas.errors import InputError
+from nwaas.evidence.decoder import ncc
+from nwaas.evidence.exact import Array
 from nwaas.evidence.findings import PAPER_NCC, PAPER_NCCD
 from nwaas.evidence.residual import Residual
 from nwaas.evidence.verdict import Reason, compare
-from nwaas.jobs.kit import KEY_BYTES, Kit
+from nwaas.jobs.recipes.kit import KEY_BYTES, Basics, Kit
+from nwaas.jobs.recipes.paper import PaperKit, PaperRecipe
+from nwaas.jobs.recipes.twins import TwinKit
 from nwaas.jobs.subject import Subject
-from nwaas.progress import progress
 
 WRONG_KEYS = 3
 NOISE_NCC = 0.2
@@ -31,6 +31,10 @@ _REFUSALS = {
         "signed. If it expects another range of values, say so with --range."
     ),
 }
+_FEW_WAYS = (
+    "This model's images vary in so few ways, or its latent is so short, that it can't be told from a plain filter or "
+    "from a stranger. Nothing was signed."
+)
 _TOO_RANDOM = "This model's answers are so random that it fails to match itself, so nothing was signed. Fix its noise."
 
 
@@ -40,7 +44,8 @@ class SelfTest:
     """The mark's NCC from the model itself."""
     wrong_key_ncc: float
     """The highest among the wrong keys."""
-    plain_filter_ncc: float
+    plain_filter_ncc: float | None
+    """None for a generator, which has no plain counterpart."""
     repeatability: float
     """The model's score against a second run of itself: 1 unless it is random."""
     threshold: float
@@ -55,51 +60,38 @@ def _distinctive_residual(model: Subject, random: bool) -> tuple[Residual, float
     first = Residual(kind, probes, model.ask(probes, seed, "Testing the model"), shape)
     second = Residual(kind, probes, model.again().ask(probes, seed, "Testing it again"), shape) if random else first
     judgement = compare(first, second)
+    if judgement.threshold == 1:
+        raise InputError(_FEW_WAYS)
     if not judgement.verdict.accuses or judgement.threshold is None:
         raise InputError(_REFUSALS.get(judgement.reason or Reason.NO_ANSWER, _TOO_RANDOM))
     return first, judgement.score, judgement.threshold
 
 
-def _encoder(model: Subject, key: bytes, drawn: Array, steps: int) -> Encoder:
-    def pull(probes: Array, weights: Array) -> tuple[Array, Array]:
-        return model.pull(probes, key, weights)
-
-    try:
-        return Encoder.train(
-            model.kind, key, model.ask(drawn, key, "Triggers"), pull, progress(range(steps), "Training G")
-        )
-    except NoAnswerError:  # The model gives no gradients.
-        return Encoder(np.zeros(drawn.shape, np.int16))
-
-
-def make_kit(model: Subject, mark: Array, steps: int) -> tuple[Kit, SelfTest]:
+def make_kit(model: Subject, mark: Array, steps: int, paper: PaperRecipe | None) -> tuple[Kit, SelfTest]:
     kind, fixed = model.kind, model.fixed_answers()
     random = not np.array_equal(fixed, model.again().fixed_answers())
     residual, repeatability, threshold = _distinctive_residual(model, random)
 
-    key = secrets.token_bytes(KEY_BYTES)
-    encoder = _encoder(model, key, kind.draw(key, kind.counts(residual.shape)[1]), steps)
-    triggers = encoder.triggers(kind, key)
-    answers = model.ask(triggers, key, "Triggers")
-    decoder = Decoder.fit(kind, secrets.token_bytes(32), mark, triggers, answers, residual)
+    basics = Basics(kind, residual.shape, secrets.token_bytes(KEY_BYTES), mark, fixed)
+    kit, trained = PaperKit.train(basics, model, paper) if paper else TwinKit.train(basics, model, residual, steps)
 
-    def reading(given: Array) -> float:
-        return ncc(decoder.decode(kind, given), mark)
+    def reading(key: bytes) -> float:
+        return ncc(kit.decode(model.again().ask(kit.triggers(key), key, "Testing the mark")), kit.mark)
 
-    wrong_keys = [secrets.token_bytes(KEY_BYTES) for _ in range(WRONG_KEYS)]
-    resized = resample(triggers * (WHITE / kind.unit), answers.shape[2:])[:, None].repeat(kind.views, 1)
+    resized = kind.plain_answers(kit.triggers(kit.key), kit.reads)
     test = SelfTest(
-        ncc=reading(model.again().ask(triggers, key, "Triggers") if random else answers),
-        wrong_key_ncc=max(reading(model.ask(encoder.triggers(kind, k), k, "Wrong keys")) for k in wrong_keys),
-        plain_filter_ncc=reading(resized),
+        ncc=reading(kit.key),
+        wrong_key_ncc=max(reading(secrets.token_bytes(KEY_BYTES)) for _ in range(WRONG_KEYS)),
+        plain_filter_ncc=None if resized is None else ncc(kit.decode(resized), kit.mark),
         repeatability=repeatability,
         threshold=threshold,
-        encoder_trained=bool(encoder.correction.any()),
+        encoder_trained=trained,
     )
-    if test.ncc <= (PAPER_NCCD if random else PAPER_NCC) or max(test.wrong_key_ncc, test.plain_filter_ncc) >= NOISE_NCC:
+    noise = max(test.wrong_key_ncc, test.plain_filter_ncc or 0)
+    # The paper's mark is reported as it came out: nothing in its loss could make it pass these tests.
+    if not paper and (test.ncc <= (PAPER_NCCD if random else PAPER_NCC) or noise >= NOISE_NCC):
         raise InputError(
-            f"The mark failed its test, so nothing was signed: NCC {test.ncc:.2f} from the model, "
-            f"{test.wrong_key_ncc:.2f} from a wrong key and {test.plain_filter_ncc:.2f} from plain resizing. "
-            "Try a mark with more contrast."
+            f"The mark failed its test, so nothing was signed: NCC {test.ncc:.2f} from the model, and up to "
+            f"{noise:.2f} from wrong keys and plain resizing. Try a mark with more contrast."
         )
-    return Kit(key, encoder, decoder, mark, fixed), test
+    return kit, test

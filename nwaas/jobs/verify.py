@@ -1,18 +1,18 @@
 """The court's job: check a transcript with no model, no network and no torch."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from nwaas.errors import InputError, InvalidRecordError
 from nwaas.evidence import SCORING_VERSION
 from nwaas.evidence.challenge import Challenge
-from nwaas.evidence.kinds import parse_kind
+from nwaas.evidence.findings import Findings, MarkReading
 from nwaas.hashing import describe_file
 from nwaas.jobs.evaluation import evaluate
 from nwaas.jobs.identity import fingerprint_of
-from nwaas.jobs.kit import Kit
 from nwaas.jobs.outcome import Outcome
+from nwaas.jobs.recipes import open_kit
 from nwaas.locator import Locator, PathArgument
 from nwaas.records import archive, files
 from nwaas.records.transcript import Audit, Transcript
@@ -36,6 +36,16 @@ def _differences(recorded: object, found: object, place: str) -> Iterator[str]:
             yield from _differences(recorded[key], found[key], f"{place}.{key}")
     elif recorded != found or isinstance(recorded, bool) != isinstance(found, bool):
         yield f"{place} is recorded as {recorded!s:.60}, but the answers give {found!s:.60}"
+
+
+def _within(tolerance: float, audit: Audit, found: Findings) -> Findings:
+    """The paper's D runs in floats, so a recorded reading of the mark stands if it is this close to ours."""
+    recorded = audit.findings.get("mark")
+    if not found.mark or not isinstance(recorded, dict):
+        return found
+    pairs = [(recorded.get(name), getattr(found.mark, name)) for name in ("ncc", "wrong_key_ncc")]
+    close = [theirs for theirs, ours in pairs if isinstance(theirs, float) and abs(theirs - ours) <= tolerance]
+    return replace(found, mark=MarkReading.of(*close)) if len(close) == len(pairs) else found
 
 
 def _check_suspect(audit: Audit, argument: PathArgument) -> None:
@@ -80,13 +90,10 @@ def verify(
     # 8. The findings follow from the answers.
     if audit.scoring != SCORING_VERSION:
         raise InvalidRecordError(f"The transcript uses scoring version {audit.scoring}, which this nwaas doesn't know.")
-    try:
-        kind = parse_kind(commitment.input)
-    except InputError as error:
-        raise InvalidRecordError(f"The commitment is to an unknown kind of model, {commitment.input!r}.") from error
     challenge = Challenge.derive(record.commitment.id, audit.suspect.identity.tensors, audit.nonce)
-    kit = Kit.unpack(record.opening, kind)
-    findings, _ = evaluate(kind, challenge, kit, record.answers, audit.suspect.failure is not None)
+    kit = open_kit(record.opening, commitment)
+    findings, _ = evaluate(challenge, kit, record.answers, audit.suspect.failure is not None)
+    findings = _within(kit.tolerance, audit, findings)
     if differences := list(_differences(audit.findings, asdict(findings), "findings")):
         raise InvalidRecordError(f"The findings don't follow from the answers: {'; '.join(differences[:4])}.")
     # 9. The suspect is the file in question.

@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,7 @@ from nwaas.locator import Locator
 from nwaas.models.digests import structure_digest, tensors_digest
 from nwaas.models.formats import read_model_file
 from nwaas.models.formats.contents import Graph
-from nwaas.models.network import Network, first_line
+from nwaas.models.network import Network, first_line, seeded
 from nwaas.models.state import plain_state
 from nwaas.models.user_class import UserClass, fill
 
@@ -43,22 +45,25 @@ def _torch_network(module: nn.Module, identity: ModelIdentity, device: torch.dev
 
 
 def _recognised(state: dict[str, Tensor], identify: _Identify, device: torch.device) -> Network:
-    with warnings.catch_warnings(action="ignore"), torch.random.fork_rng(devices=[]):
+    with warnings.catch_warnings(action="ignore"), seeded(0):
         import spandrel
 
+        if find_spec("spandrel_extra_arches"):  # Its licences are non-commercial, so installing it is the opt-in.
+            import_module("spandrel_extra_arches").install(ignore_duplicates=True)
         try:
             descriptor = spandrel.ModelLoader().load_from_state_dict(state)
         except Exception as error:  # A look-alike of a known architecture can fail anywhere in its loader.
             cause = "" if isinstance(error, spandrel.UnsupportedModelError) else f" ({first_line(error)})"
             raise UnknownArchitectureError(
                 f"The weights are of no architecture that spandrel knows{cause}. Name your class as "
-                "WEIGHTS@FILE.py:NAME, where NAME() returns the nn.Module, or export the model to ONNX."
+                "WEIGHTS@FILE.py:NAME, where NAME() returns the nn.Module, or export the model to ONNX. MAT and "
+                "Restormer need the extra `nwaas[noncommercial]`."
             ) from error
     identity = identify(Loader("spandrel", descriptor.architecture.id))
     # The descriptor's own call would pad on one side, which fakes an asymmetry, and would cut off gradients.
     network = _torch_network(descriptor.model, identity, device, descriptor._call_fn)
     needs = descriptor.size_requirements
-    return replace(network, channels=descriptor.input_channels, accepts=lambda canvas: needs.check(*canvas))
+    return replace(network, takes_mask=descriptor.purpose == "Inpainting", accepts=lambda canvas: needs.check(*canvas))
 
 
 def load_module(module: object, device: torch.device) -> Network:

@@ -1,8 +1,11 @@
 """What the rest of nwaas knows of a loaded model, whatever its file format."""
 
-from collections.abc import Callable
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -22,8 +25,8 @@ class Network:
     call: Callable[..., Tensor]
     """Takes and gives float32 batches, with images as NCHW."""
     device: torch.device
-    channels: int | None = None
-    """The channels that it takes, where the file says so."""
+    takes_mask: bool = False
+    """Whether the file itself says so."""
     fixed_canvas: Canvas | None = None
     accepts: Callable[[Canvas], bool] = _any_canvas
 
@@ -35,6 +38,25 @@ def choose_device(name: str | None) -> torch.device:
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(f"Can't use the device {name!r}: {first_line(error)} Try --device cpu.") from error
     return device
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Seed every generator that a model may draw from, and give the caller's own state back afterwards."""
+    cuda = [device] if device and device.type == "cuda" else []
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    with torch.random.fork_rng(devices=cuda):
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+        torch.default_generator.manual_seed(seed)
+        for each in cuda:
+            with torch.cuda.device(each):
+                torch.cuda.manual_seed(seed)
+        try:
+            yield
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)
 
 
 def first_line(error: BaseException) -> str:

@@ -52,5 +52,5 @@ def onnx_network(serialised: bytes, identity: ModelIdentity, device: torch.devic
         chunks = (torch.arange(start, start + batch) % count for start in range(0, count, batch))
         return torch.cat([run(tuple(tensor[chunk] for tensor in inputs)) for chunk in chunks])[:count]
 
-    channels, height, width = shape[1:] if len(shape) == 4 else (None, None, None)
-    return Network(identity, call, torch.device("cpu"), channels, (height, width) if height and width else None)
+    height, width = shape[2:] if len(shape) == 4 else (None, None)
+    return Network(identity, call, torch.device("cpu"), fixed_canvas=(height, width) if height and width else None)

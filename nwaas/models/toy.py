@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from nwaas.models.network import seeded
 from nwaas.progress import progress
 
 
@@ -26,8 +27,7 @@ def trained(scenes: NDArray[Any], seed: int, steps: int, rate: float, start: byt
     """The safetensors file of an upscaler trained on 8-bit scenes, from random weights or from the file `start`."""
     sharp = torch.from_numpy(scenes).float() / 255
     small = F.interpolate(sharp, scale_factor=0.5, mode="bicubic", antialias=True)
-    with torch.random.fork_rng(devices=[]), torch.enable_grad():
-        torch.default_generator.manual_seed(seed)
+    with seeded(seed), torch.enable_grad():
         model = Upscaler()
         if start:
             model.load_state_dict(safetensors.torch.load(start))

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import torch
 from torch import Tensor, nn
 
 from nwaas.errors import InputError
-from nwaas.models.network import first_line
+from nwaas.models.network import first_line, seeded
 from nwaas.models.state import bare_name
 
 
@@ -56,7 +55,7 @@ class UserClass:
         namespace = types.ModuleType(f"nwaas_class_{self.code[:16]}")
         namespace.__file__ = str(self.path)
         sys.modules[namespace.__name__] = namespace
-        with self._neighbours(), torch.random.fork_rng(devices=[]):
+        with self._neighbours(), seeded(0):
             try:
                 exec(compile(self.source, self.path, "exec"), vars(namespace))
                 module = getattr(namespace, self.name)()

@@ -2,7 +2,9 @@
 
 import io
 import math
+import random
 import warnings
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -48,16 +50,38 @@ def _as_shown(image: Image.Image) -> Image.Image:
     return on_white if darkest < 224 else on_black  # A white logo is meant for a dark page.
 
 
-def read_mark(path: Path, pixels: int) -> NDArray[np.uint8]:
+def _open(path: Path) -> Image.Image:
     try:
         with (
             warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
             Image.open(path, formats=_FORMATS) as image,
         ):
-            return as_mark(_as_shown(image), pixels)
+            return _as_shown(image).convert("RGB")
     except UnidentifiedImageError as error:
-        raise InputError(f"The mark {path} is not a picture that nwaas reads. Save it as PNG or JPEG.") from error
+        raise InputError(f"{path} is not a picture that nwaas reads. Save it as PNG or JPEG.") from error
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise InputError(f"The mark {path} has over {Image.MAX_IMAGE_PIXELS:,} pixels. Scale it down.") from error
+        raise InputError(f"The picture {path} has over {Image.MAX_IMAGE_PIXELS:,} pixels. Scale it down.") from error
     except (OSError, ValueError, SyntaxError, ImageCms.PyCMSError) as error:
-        raise InputError(f"Can't read the mark {path}: {getattr(error, 'strerror', None) or error}.") from error
+        raise InputError(f"Can't read the picture {path}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def read_mark(path: Path, pixels: int) -> NDArray[np.uint8]:
+    return as_mark(_open(path), pixels)
+
+
+def random_crops(folder: Path, shape: tuple[int, ...]) -> NDArray[np.uint8]:
+    """An array of shape (count, channels, side, side), from the pictures in a folder and below it."""
+    count, channels, side, _ = shape
+    suffixes = {suffix for suffix, name in Image.registered_extensions().items() if name in _FORMATS}
+    paths = [path for path in folder.rglob("*") if path.suffix.lower() in suffixes and not path.name.startswith(".")]
+    if not paths:
+        raise InputError(f"There are no pictures in {folder}. Name a folder of PNG or JPEG files.")
+    crops = []
+    for path, wanted in Counter(random.choices(paths, k=count)).items():
+        image = _open(path).convert("RGB" if channels == 3 else "L")
+        image = image if min(image.size) >= side else ImageOps.cover(image, (side, side))
+        pixels = np.atleast_3d(np.asarray(image))
+        for _ in range(wanted):
+            top, left = (random.randrange(size - side + 1) for size in pixels.shape[:2])
+            crops.append(pixels[top : top + side, left : left + side].transpose(2, 0, 1).copy())
+    return np.stack(crops)

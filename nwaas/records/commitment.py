@@ -1,9 +1,9 @@
 """The commitment: what an owner publishes."""
 
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar
 
-from nwaas.description import Convention, Hex32, ModelIdentity, Text
+from nwaas.description import Convention, Hex32, ModelIdentity, Paper, Size, Text, Twins
 from nwaas.records import bundle, files, strict_json
 from nwaas.records.bundle import Predicate, Signed
 
@@ -15,7 +15,9 @@ class Commitment(Predicate, frozen=True):
     model: ModelIdentity
     input: Text
     convention: Convention
-    recipe: Literal["twins"]
+    answer_shape: tuple[Size, Size, Size]
+    """The channels, height and width in which the model's answers are read."""
+    recipe: Twins | Paper
     secrets: dict[str, Hex32]
     """For each member of the opening, a salted hash that is bound to the owner's key."""
 

@@ -23,6 +23,8 @@ class Kind(ABC):
     fewest_parts: ClassVar[int]
     thresholds: ClassVar[tuple[tuple[float, float], ...]]
     """Corners of the line that gives the threshold for a model's plainness."""
+    stranger_nearness: ClassVar[tuple[float, float]]
+    """How near a stranger's answers, and their mean, can come to the owner's."""
     unit: ClassVar[int]
     """The probe value that a model sees as 1."""
     limits: ClassVar[tuple[int, int]]
@@ -31,6 +33,8 @@ class Kind(ABC):
 
     spec: str
     """The kind's name in `--input` and in a commitment."""
+    side: str = "none"
+    """What the model takes besides the probe."""
 
     @classmethod
     @abstractmethod
@@ -64,6 +68,10 @@ class Kind(ABC):
     @abstractmethod
     def common_shape(self, answers: list[Shape]) -> Shape:
         """The shape in which answers of these shapes are compared."""
+
+    def plain_answers(self, probes: Array, shape: Shape) -> Array | None:
+        """What plain resizing would answer, where there is such a thing."""
+        return None
 
     def compares_in(self, shape: Shape) -> bool:
         return len(shape) == 3 and all(0 < size <= 1024 for size in shape) and self.common_shape([shape]) == shape

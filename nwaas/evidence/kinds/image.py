@@ -5,10 +5,11 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from nwaas.evidence.exact import WHITE, Array, centred, solve
+from nwaas.evidence.exact import WHITE, Array, centred, resample, solve
 from nwaas.evidence.kinds.base import Kind, Shape
 from nwaas.evidence.leaves import SIDE, dead_leaves
 
+CHANNELS = {"rgb": 3, "grey": 1}
 _MARGIN = 3
 _INNER = SIDE - 2 * _MARGIN
 _FILTER = 5
@@ -55,6 +56,7 @@ class ImageKind(Kind):
     disguises: ClassVar = {name: _undoing(view) for view, name in enumerate(_TURNS)}
     fewest_parts = 4
     thresholds = ((0.0, 0.18), (0.05, 0.23), (0.3, 0.29), (0.6, 0.45), (0.8, 0.68), (1.0, 0.97))
+    stranger_nearness = (0.3, 0.4)
     unit = 255
     limits = (0, 255)
     not_ruled_out = ("a model distilled from the owner's answers", "a copy that was heavily pruned or retrained")
@@ -64,7 +66,7 @@ class ImageKind(Kind):
 
     @classmethod
     def parse(cls, spec: str) -> Self | None:
-        channels = {"rgb": 3, "grey": 1}.get(spec)
+        channels = CHANNELS.get(spec)
         return cls(spec, channels) if channels else None
 
     def counts(self, answer: Shape) -> tuple[int, int]:
@@ -100,6 +102,9 @@ class ImageKind(Kind):
     def common_shape(self, answers: list[Shape]) -> Shape:
         side = SIDE * min(max(min(shape[-1] for shape in answers) // SIDE, 1), _LARGEST_SCALE)
         return (3 if all(shape[0] == 3 for shape in answers) else 1, side, side)
+
+    def plain_answers(self, probes: Array, shape: Shape) -> Array:
+        return resample(np.rint(probes * (WHITE / self.unit)), shape)[:, None].repeat(self.views, 1)
 
     def window(self, answers: Array) -> Array:
         """Leave out the border, and put the values that answer for one input pixel next to each other."""

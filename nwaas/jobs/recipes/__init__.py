@@ -1,0 +1,24 @@
+"""The recipes for a mark, one to a file. Each makes a kit, and reads one back from an opening."""
+
+from nwaas.description import Paper
+from nwaas.errors import InputError, InvalidRecordError
+from nwaas.evidence.kinds import parse_kind
+from nwaas.jobs.recipes.kit import Kit
+from nwaas.jobs.recipes.twins import TwinKit
+from nwaas.records.commitment import Commitment
+from nwaas.records.opening import Opening
+
+
+def open_kit(opening: Opening, commitment: Commitment) -> Kit:
+    """The opening's hashes show only that the owner meant these bytes, and the owner may be the opponent."""
+    try:
+        kind = parse_kind(commitment.input)
+    except InputError as error:
+        raise InvalidRecordError(f"The commitment is to an unknown kind of model, {commitment.input!r}.") from error
+    if not kind.compares_in(commitment.answer_shape):
+        raise InvalidRecordError(f"The commitment's answer shape, {commitment.answer_shape}, doesn't suit its kind.")
+    if isinstance(commitment.recipe, Paper):
+        from nwaas.jobs.recipes.paper import PaperKit
+
+        return PaperKit.unpack(opening, kind, commitment.answer_shape, commitment.recipe)
+    return TwinKit.unpack(opening, kind, commitment.answer_shape)

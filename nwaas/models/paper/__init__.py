@@ -1,0 +1,1 @@
+"""The paper's own recipe: its networks and its three losses."""
