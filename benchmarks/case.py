@@ -5,6 +5,7 @@ import os
 import platform
 import secrets
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
@@ -29,6 +30,8 @@ class Case:
     home: nwaas.Home
     committed: nwaas.Committed
     auditor: nwaas.Auditor
+    seconds: float
+    """What the commit took."""
 
     def audit(self, suspect: Any, keep: bool = False) -> nwaas.Audited:
         done = self.auditor.audit(suspect, self.folder)
@@ -50,8 +53,10 @@ class Case:
 def committed(model: Any, **options: Any) -> Iterator[Case]:
     with tempfile.TemporaryDirectory() as name:
         folder, home = Path(name), nwaas.Home(Path(name, "home"))
+        start = time.perf_counter()
         done = nwaas.commit(model, out=folder / "commitment.json", home=home, **options)
-        yield Case(folder, home, done, nwaas.Auditor(done.path, model=model, home=home))
+        seconds = time.perf_counter() - start
+        yield Case(folder, home, done, nwaas.Auditor(done.path, model=model, home=home), seconds)
 
 
 def _one_thread() -> None:

@@ -10,13 +10,21 @@ import nwaas.evidence
 from benchmarks import lineages, zoo
 from benchmarks.case import committed, in_parallel, print_table, workers_option
 from benchmarks.zoo import Entry
+from nwaas.evidence.error_rates import family_of
 
 STATED = Path(nwaas.evidence.__file__).with_name("error_rates.json")
-JOBS = {"rgb": "upscalers, denoisers, deblurrers and dehazers"}
+JOBS = {
+    "rgb": "upscalers, denoisers, deblurrers and dehazers",
+    "rgb+mask": "inpainters",
+    "rgb+style": "style transfer networks",
+    "rgb+embedding": "denoisers with an embedding",
+    "latent": "GANs",
+    "latent+label": "conditional GANs",
+}
 
 
 def audit_all(family: str, owner: Entry, suspects: list[Entry]) -> list[tuple[str, Entry, Entry, nwaas.Audited]]:
-    with committed(owner.spec) as case:
+    with committed(owner.spec, input=owner.input) as case:
         return [(family, owner, suspect, case.audit(suspect.spec)) for suspect in suspects]
 
 
@@ -47,11 +55,18 @@ def main(split: str, workers: int) -> None:
         found = [done.findings.challenge for family, _, _, done in unrelated if family == name]
         verdicts = ", ".join(f"{count} {verdict}" for verdict, count in Counter(j.verdict for j in found).items())
         closest = max(found, key=lambda judgement: judgement.score / judgement.threshold)
-        tuned = [done.verdict for family, a, b, done in audits if family == name and a.lineage == b.lineage]
-        rows.append((name, verdicts, f"{closest.score:.2f} against {closest.threshold:.2f}", ", ".join(tuned)))
-    print_table((split, "unrelated pairs", "closest score", "a fine-tune"), rows)
+        related = [
+            (b.relation == lineages.RERUN, done) for f, a, b, done in audits if f == name and a.lineage == b.lineage
+        ]
+        kin = [
+            " ".join(f"{d.verdict} {d.score:.2f}" for rerun, d in related if rerun == wanted)
+            for wanted in (False, True)
+        ]
+        rows.append((name, verdicts, f"{closest.score:.2f} against {closest.threshold:.2f}", *kin))
+    print_table((split, "unrelated pairs", "closest score", "a fine-tune", "same seed and same data"), rows)
     stated = {
-        spec: {"jobs": jobs, **_counts([p for p in unrelated if p[1].input == spec])} for spec, jobs in JOBS.items()
+        spec: {"jobs": jobs, **_counts([p for p in unrelated if family_of(p[1].input) == spec])}
+        for spec, jobs in JOBS.items()
     }
     click.echo(json.dumps(stated))
     if split == "held-out":

@@ -21,6 +21,7 @@ from benchmarks.training import Pairs, crops, photos, train
 CACHE = Path(__file__).parent.parent / ".cache" / "lineages"
 SPLITS = ("calibration", "held-out")
 STEPS = 1200
+RERUN = "trained again from the same seed on the same photos"
 
 
 def _halve(clean: Tensor) -> Tensor:
@@ -116,6 +117,12 @@ def _train_family(folder: Path, family: str) -> dict[str, object]:
         if number == 0:
             _fit(model, family, Run(run.factory, "b", run.flips), 0.2)
             keep(model, "0-tuned", factory=run.factory, lineage="0", relation="fine-tuned on other photos")
+        if run.start and run.album == "a":
+            seed(run.start)
+            model = getattr(networks, run.factory)()
+            seed("other batches")
+            _fit(model, family, run, 1)
+            keep(model, f"{number}-rerun", factory=run.factory, lineage=str(number), relation=RERUN)
     return {"input": stand_ins.FAMILIES[family][0] if family in stand_ins.FAMILIES else "rgb", "models": entries}
 
 

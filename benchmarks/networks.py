@@ -70,11 +70,11 @@ class Guided(Stack):
 
 
 class Generator(nn.Module):
-    """32 values, and a class number if it has labels, to a 16x16 grey image in [-1, 1]."""
+    """64 values, and a class number if it has labels, to a 16x16 grey image in [-1, 1]."""
 
     def __init__(self, labels: int) -> None:
         super().__init__()
-        self.first, self.label = nn.Linear(32, 64), nn.Embedding(labels, 64) if labels else None
+        self.first, self.label = nn.Linear(64, 64), nn.Embedding(labels, 64) if labels else None
         self.rest = nn.Sequential(nn.LeakyReLU(0.2), nn.Linear(64, 64), nn.LeakyReLU(0.2), nn.Linear(64, 256))
 
     def forward(self, latent: Tensor, label: Tensor | None = None) -> Tensor:

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from benchmarks.training import Pairs, crops, photos, train
 
 STEPS = 800
-LATENT, LABELS, EMBEDDING = 32, 3, 16
+LATENT, LABELS, EMBEDDING = 64, 3, 16
 
 
 def _inpainting(album: list[Tensor], flips: bool) -> Pairs:
@@ -55,11 +55,12 @@ def _supervised(task: Callable[[list[Tensor], bool], Pairs]) -> Callable[[nn.Mod
 
 
 def _adversarial(labelled: bool) -> Callable[[nn.Module, str, bool, float], None]:
-    """A GAN on 16x16 grey patches. The label says which photo a patch is from."""
+    """A GAN on 16x16 grey patches of even contrast. The label says which photo a patch is from."""
 
     def run(model: nn.Module, album: str, flips: bool, share: float) -> None:
         small = [F.avg_pool2d(photo, 4).mean(0, keepdim=True) for photo in photos(album)]
         patches = torch.stack([crops([photo], 2048, 16, flips) for photo in small]).flatten(2)
+        patches = (F.layer_norm(patches, (256,), eps=1e-4) / 2).tanh()
         critic = nn.Sequential(
             nn.Linear(256 + LABELS, 128), nn.LeakyReLU(0.2), nn.Linear(128, 128), nn.LeakyReLU(0.2), nn.Linear(128, 1)
         )
@@ -74,7 +75,7 @@ def _adversarial(labelled: bool) -> Callable[[nn.Module, str, bool, float], None
                 return F.softplus(-sign * critic(torch.cat([images, hint], 1))).mean()
 
             steps[0].zero_grad()
-            (loss(2 * real - 1, 1) + loss(fake.detach(), -1)).backward()
+            (loss(real, 1) + loss(fake.detach(), -1)).backward()
             steps[0].step()
             steps[1].zero_grad()
             loss(fake, 1).backward()

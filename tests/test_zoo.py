@@ -1,8 +1,9 @@
-"""A quick subset of `benchmarks.images`, on real and trained weights."""
+"""A quick subset of the benchmarks, on real and trained weights."""
 
 import pytest
 
-from benchmarks import images, zoo
+from benchmarks import brute_force, images, paper, zoo
+from benchmarks.case import committed
 from tests.conftest import needs_zoo
 
 pytestmark = needs_zoo
@@ -41,3 +42,18 @@ def test_the_owners_model_in_every_form(owner):
 def test_training_g_helps_behind_jpeg():
     ((untrained, trained),) = images.behind_jpeg(zoo.named("dn/s0"))["jpeg dn/s0"]
     assert trained > untrained
+
+
+@pytest.mark.parametrize(("owner", "mark"), [("gan/s0", "pink"), ("cgan/s0", "photo")])
+def test_generators(owner, mark):
+    entry = zoo.named(owner)
+    paper.MARKS[mark]().save("mark.png")
+    with committed(entry.spec, input=entry.input, mark="mark.png") as case:
+        assert not case.audit(zoo.named(owner.replace("s0", "s1")).spec).verdict.accuses
+        for relative in ("ft50", "distil"):
+            done = case.audit(zoo.named(f"{owner}-{relative}").spec)
+            assert (done.verdict.accuses, done.nccd > 0.5) == (True, True)
+
+
+def test_brute_force():
+    assert brute_force.on_a_small_generator(zoo.named("gan/s0"), 50).max() < 0.2

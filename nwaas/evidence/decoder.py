@@ -31,7 +31,7 @@ def _read(kind: Kind, answers: Array) -> Array:
 
 
 @lru_cache(1)
-def _taps(seed: bytes, shape: Shape, values: int) -> Array:
+def scattered_taps(seed: bytes, shape: Shape, values: int) -> Array:
     return stream(seed, "taps", shape, ">u4") % values
 
 
@@ -50,7 +50,9 @@ class Decoder:
     def decode(self, kind: Kind, answers: Array) -> Array:
         """The extracted mark, as integers of no fixed scale."""
         residual = _read(kind, resample(answers, self.reads))
-        return _dot(residual[_taps(self.seed, self.weights.shape, len(residual))], self.weights).astype(np.int64)
+        return _dot(residual[scattered_taps(self.seed, self.weights.shape, len(residual))], self.weights).astype(
+            np.int64
+        )
 
     @classmethod
     def fit(cls, kind: Kind, seed: bytes, mark: Array, triggers: Array, answers: Array, others: Residual) -> Self:
@@ -70,7 +72,7 @@ class Decoder:
             _CONTRAST_BY_CHANCE / np.sqrt(np.mean(chance**2)),
         )
 
-        taps = _taps(seed, (*mark.shape, TAPS_PER_PIXEL // len(mark)), len(residual))
+        taps = scattered_taps(seed, (*mark.shape, TAPS_PER_PIXEL // len(mark)), len(residual))
         rows = _rows(seed, mark - mark.mean(), residual[taps], direction.ravel()[taps], gain * residual.std())
         return cls(seed, np.rint(rows * _ROW_NORM).clip(-127, 127).astype(np.int8), reads)
 

@@ -24,7 +24,7 @@ def stream(seed: bytes, label: str, shape: tuple[int, ...], dtype: str = ">u2") 
 
 def normal(seed: bytes, label: str, shape: tuple[int, ...]) -> Array:
     """Nearly Gaussian integers, each a sum of six bytes, with a standard deviation of `NORMAL_UNIT`."""
-    return np.asarray(stream(seed, label, (*shape, 6), "u1") @ np.ones(6, np.int64) - NORMAL_LIMIT)
+    return np.asarray(stream(seed, label, (*shape[:-1], 6, shape[-1]), "u1").sum(-2) - NORMAL_LIMIT)
 
 
 def centred(values: Array) -> Array:

@@ -51,7 +51,8 @@ def explain(outcome: Outcome) -> Iterator[str]:
         bgr = suspect.convention is not None and suspect.convention.order == "bgr"
         if disguises := [judgement.disguise] * (judgement.disguise != "none") + ["BGR"] * bgr:
             yield f"The match was found behind a disguise: {', '.join(disguises)}."
-        yield "Priority is unproven: this shows shared lineage, not who copied whom. Both may have a public parent."
+        yield "Priority is unproven: this shows shared lineage, not who copied whom."
+        yield "A public parent, or training again from the same seed on the same data, would also explain it."
         yield error_rate(outcome.commitment.input)
     if outcome.verdict == Verdict.NO_EVIDENCE:
         yield f"Not ruled out: {'; '.join(parse_kind(outcome.commitment.input).not_ruled_out)}."

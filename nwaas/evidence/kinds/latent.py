@@ -18,7 +18,8 @@ class LatentKind(Kind):
     parts: ClassVar = {"odd": ((1, -1),)}
     disguises: ClassVar = {"none": (0, 1), "negated": (1, 0)}
     fewest_parts = 1
-    thresholds = ((0.0, 0.35), (0.05, 0.35), (0.15, 1.0), (1.0, 1.0))
+    # Generators keep much of their random start: honest runs from one seed agree far more than image models do.
+    thresholds = ((0.0, 0.46), (0.05, 0.46), (0.17, 1.0), (1.0, 1.0))
     stranger_nearness = (0.3, -math.inf)
     unit = NORMAL_UNIT
     limits = (-NORMAL_LIMIT, NORMAL_LIMIT)
@@ -34,7 +35,7 @@ class LatentKind(Kind):
         return cls(spec, int(match[1]), int(match[2] or 0)) if match else None
 
     def counts(self, answer: Shape) -> tuple[int, int]:
-        return (512, 256) if math.prod(answer) <= 3 * 32 * 32 else (256, 128)
+        return (1024, 256) if math.prod(answer) <= 3 * 32 * 32 else (384, 128)
 
     def draw(self, seed: bytes, count: int) -> Array:
         return normal(seed, "latents", (count, self._size))
