@@ -23,7 +23,7 @@ MARKS = {
     "pink": lambda: Image.new("RGB", (64, 64), "pink"),
 }
 AOD = "real/aod_mayanksingal"
-TIMED = (AOD, "gan/s0")
+TIMED = (AOD, "sr/s0", "gan/s0")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 Hex32 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$", max_length=64)]
 Text = Annotated[str, Meta(max_length=1000)]
-Size = Annotated[int, Meta(ge=1, le=8192)]
+Size = Annotated[int, Meta(ge=1, le=4096)]
 Range = Literal["unit", "signed", "byte"]
 Order = Literal["rgb", "bgr"]
 

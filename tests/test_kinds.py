@@ -50,7 +50,7 @@ KINDS = {
 def test_each_kind_end_to_end(spec):
     model, stranger = (lively(KINDS[spec]()) for _ in range(2))
     with committed(model, input=spec) as case:
-        assert case.committed.test.encoder_trained
+        assert case.committed.test.encoder_trained == spec.startswith("rgb")
         own = case.audit(model, keep=True)
         assert (own.verdict, own.ncc >= 0.99) == ("copy", True)
         assert nwaas.verify(own.transcript).findings == own.findings
@@ -118,7 +118,11 @@ def swinir():
 
 @pytest.mark.parametrize(
     ("build", "name", "spec", "side"),
-    [(lambda: LaMa(4, 3), "LaMa", "rgb+mask", 32), (MAT, "MAT", "rgb+mask", 32), (swinir, "SwinIR", "rgb", 128)],
+    [
+        (lambda: LaMa(in_nc=4, out_nc=3), "LaMa", "rgb+mask", 32),
+        (MAT, "MAT", "rgb+mask", 32),
+        (swinir, "SwinIR", "rgb", 128),
+    ],
 )
 def test_full_size_architectures_load_and_run(build, name, spec, side):
     torch.save(build().state_dict(), "model.pth")

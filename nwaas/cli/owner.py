@@ -34,7 +34,7 @@ def describe_commitment(done: "nwaas.Committed") -> list[str]:
         f"The mark's NCC is {test.ncc:.3f} from your model{plain}, and up to {test.wrong_key_ncc:.3f} from wrong keys.",
     ]
     if not test.encoder_trained:
-        lines.append("The model gives no gradients, so G is untrained. Verdicts don't depend on it.")
+        lines.append("G is untrained, as for any generator or model without gradients. Verdicts don't depend on it.")
     if test.repeatability < 1:
         lines.append(f"The model is random: it scores {test.repeatability:.2f} against a second run of itself.")
     return [*lines, f"Publish this file: {done.path}", f"Back up this folder, and keep it secret: {done.home}"]

@@ -9,7 +9,6 @@ import numpy as np
 from nwaas.evidence.exact import Array, stream
 from nwaas.evidence.kinds.base import Kind
 
-STEPS = 6
 _BOUND = 6 / 255
 
 Pull = Callable[[Array, Array], tuple[Array, Array]]

@@ -15,7 +15,6 @@ from nwaas.jobs.questioning import pair_up, question
 from nwaas.jobs.recipes import open_kit
 from nwaas.jobs.subject import Model, Subject, load, locate
 from nwaas.locator import Locator, PathArgument
-from nwaas.models.calls import runner_for
 from nwaas.models.loading import UnknownArchitectureError, check_code
 from nwaas.models.network import Network
 from nwaas.pictures.comparison import side_by_side
@@ -72,8 +71,11 @@ class Auditor:
         network = load(source, device)
         if difference := network.identity.difference(committed.model):
             raise InputError(f"The model doesn't match the commitment: {difference}.")
-        self.model = Subject(self.kit.kind, runner_for(network, committed.convention), "model")
         try:
+            convention = committed.convention
+            self.model = Subject.fit(self.kit.kind, network, "model", convention, convention.range)
+            if self.model.runner.convention != convention:
+                raise InputError("The model doesn't match the commitment: it isn't called in the committed way.")
             self._fixed = {"fixed": self.model.fixed_answers(), "fixed_again": self.model.again().fixed_answers()}
         except NoAnswerError as error:
             raise InputError(f"The committed model can't be run: {error}") from error

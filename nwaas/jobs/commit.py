@@ -6,7 +6,6 @@ from pathlib import Path
 from nwaas.description import Range
 from nwaas.errors import InputError, NoAnswerError
 from nwaas.evidence.decoder import MOST_PIXELS
-from nwaas.evidence.encoder import STEPS
 from nwaas.evidence.kinds import parse_kind
 from nwaas.evidence.kinds.base import Kind
 from nwaas.jobs.marking import SelfTest, make_kit
@@ -55,11 +54,11 @@ def commit(
     input: str | None = None,
     value_range: Range | None = None,
     recipe: PaperRecipe | None = None,
-    steps: int = STEPS,
+    steps: int | None = None,
     device: str | None = None,
     home: Home | None = None,
 ) -> Committed:
-    """Commit to a model, which stays untouched. `steps=0` leaves G untrained."""
+    """Commit to a model, which stays untouched. `steps` overrides the number of G's training steps."""
     if text is not None and mark is not None:
         raise InputError("Give a text or a picture as the mark, not both.")
     if value_range not in (None, *RANGES):
@@ -81,7 +80,7 @@ def commit(
         hint = "Check --input." if kind else "If it takes a latent or a second input, say so with --input."
         raise InputError(f"Can't run this model: {error} {hint}") from error
     try:
-        kit, test = make_kit(subject, picture, steps, recipe)
+        kit, test = make_kit(subject, picture, subject.kind.training_steps if steps is None else steps, recipe)
     except NoAnswerError as error:
         raise InputError(f"Can't commit to this model: {error}") from error
 

@@ -17,6 +17,7 @@ from nwaas.jobs.recipes.twins import TwinKit
 from nwaas.jobs.subject import Subject
 
 WRONG_KEYS = 3
+_MOST_TEST_PROBES = 256
 NOISE_NCC = 0.2
 _PLAIN = (
     "This model can't be told from a plain filter: it answers every flip and rotation of an image alike, or differs "
@@ -56,7 +57,7 @@ def _distinctive_residual(model: Subject, random: bool) -> tuple[Residual, float
     """Audit the model against itself. A model that fails that would never be found, or could accuse a stranger."""
     kind, seed = model.kind, secrets.token_bytes(32)
     shape = kind.common_shape([model.ask(kind.draw(seed, 1), seed, "Testing the model").shape[2:]])
-    probes = kind.draw(seed, kind.counts(shape)[0])
+    probes = kind.draw(seed, min(kind.counts(shape)[0], _MOST_TEST_PROBES))
     first = Residual(kind, probes, model.ask(probes, seed, "Testing the model"), shape)
     second = Residual(kind, probes, model.again().ask(probes, seed, "Testing it again"), shape) if random else first
     judgement = compare(first, second)

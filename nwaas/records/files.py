@@ -10,7 +10,8 @@ from nwaas.errors import InputError, InvalidRecordError
 def read(path: Path, what: str, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1) if os.fstat(file.fileno()).st_size <= limit else None
+            size = os.fstat(file.fileno()).st_size  # A pipe has none.
+            data = file.read((size or limit) + 1) if size <= limit else None
     except OSError as error:
         raise InputError(f"Can't read the {what} {path}: {error.strerror}.") from error
     if data is None or len(data) > limit:

@@ -25,6 +25,8 @@ class Kind(ABC):
     """Corners of the line that gives the threshold for a model's plainness."""
     stranger_nearness: ClassVar[tuple[float, float]]
     """How near a stranger's answers, and their mean, can come to the owner's."""
+    training_steps: ClassVar[int]
+    """For G in the default recipe."""
     unit: ClassVar[int]
     """The probe value that a model sees as 1."""
     limits: ClassVar[tuple[int, int]]

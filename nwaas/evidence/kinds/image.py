@@ -57,6 +57,7 @@ class ImageKind(Kind):
     fewest_parts = 4
     thresholds = ((0.0, 0.18), (0.05, 0.23), (0.3, 0.29), (0.6, 0.45), (0.8, 0.68), (1.0, 0.97))
     stranger_nearness = (0.3, 0.4)
+    training_steps = 6
     unit = 255
     limits = (0, 255)
     not_ruled_out = ("a model distilled from the owner's answers", "a copy that was heavily pruned or retrained")

@@ -21,6 +21,7 @@ class LatentKind(Kind):
     # Generators keep much of their random start: honest runs from one seed agree far more than image models do.
     thresholds = ((0.0, 0.46), (0.05, 0.46), (0.17, 1.0), (1.0, 1.0))
     stranger_nearness = (0.3, -math.inf)
+    training_steps = 0  # The residual is as strong as the image itself, so there is nothing to gain.
     unit = NORMAL_UNIT
     limits = (-NORMAL_LIMIT, NORMAL_LIMIT)
     not_ruled_out = ("a copy whose latent space was rotated", "a copy that was heavily retrained")

@@ -1,5 +1,6 @@
 """The default recipe: G corrects key-drawn probes, and a linear D reads the twin residual."""
 
+import contextlib
 import secrets
 from typing import TYPE_CHECKING, Self
 
@@ -47,11 +48,11 @@ class TwinKit(Kit):
         def pull(probes: Array, weights: Array) -> tuple[Array, Array]:
             return model.pull(probes, key, weights)
 
-        try:
-            answers = model.ask(drawn, key, "Triggers")
-            encoder = Encoder.train(kind, key, answers, pull, progress(range(steps), "Training G"))
-        except NoAnswerError:  # The model gives no gradients.
-            encoder = Encoder(np.zeros(drawn.shape, np.int16))
+        encoder = Encoder(np.zeros(drawn.shape, np.int16))
+        if steps:
+            with contextlib.suppress(NoAnswerError):  # The model gives no gradients.
+                answers = model.ask(drawn, key, "Triggers")
+                encoder = Encoder.train(kind, key, answers, pull, progress(range(steps), "Training G"))
         triggers = encoder.triggers(kind, key)
         answers = model.ask(triggers, key, "Triggers")
         decoder = Decoder.fit(kind, secrets.token_bytes(32), basics.mark, triggers, answers, others)

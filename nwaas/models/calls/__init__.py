@@ -9,12 +9,6 @@ from nwaas.models.calls.runner import Questions, Runner
 from nwaas.models.network import Network
 
 
-def runner_for(network: Network, convention: Convention) -> Runner[Any]:
-    if isinstance(convention, ImageConvention):
-        return ImageRunner(network, convention)
-    return LatentRunner(network, convention)
-
-
 def fit(network: Network, sample: Questions, side: str, like: Convention | None = None) -> Runner[Any]:
     """A runner that can ask the network questions such as `sample`. What worked for `like` is tried first."""
     if sample[0].ndim == 2:

@@ -16,6 +16,7 @@ from nwaas.models.network import Canvas, Network
 
 _SIDES = (32, 64, 48, 96, 128, 192, 224, 256, 384, 512, 1024)
 _LARGEST_ANSWER = 1024
+_LARGEST_CANVAS = 4096
 _CLEARLY_BETTER = 3
 
 
@@ -70,8 +71,8 @@ class ImageRunner(Runner[ImageConvention]):
     def _measured(self, sample: tuple[Tensor, ...]) -> Self:
         """This runner, with the grid and the scale that the network turns out to have on its canvas."""
         canvas, probe = self.convention.canvas, sample[0].shape[-1]
-        if min(canvas) < probe:
-            raise NoAnswerError(f"it takes only {canvas}, which can't hold a {probe}-pixel probe.")
+        if min(canvas) < probe or max(canvas) > _LARGEST_CANVAS:
+            raise NoAnswerError(f"it takes only {canvas}, and nwaas needs sides of {probe} to {_LARGEST_CANVAS}.")
         with running(self.network):
             height, width = self._whole_answer(*sample).shape[2:]
         scale = height / canvas[0]
