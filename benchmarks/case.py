@@ -4,8 +4,10 @@ import multiprocessing
 import os
 import platform
 import secrets
+import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
@@ -50,13 +52,14 @@ class Case:
 
 
 @contextmanager
-def committed(model: Any, **options: Any) -> Iterator[Case]:
+def committed(model: Any, auditing: dict[str, Any] | None = None, **options: Any) -> Iterator[Case]:
     with tempfile.TemporaryDirectory() as name:
         folder, home = Path(name), nwaas.Home(Path(name, "home"))
         start = time.perf_counter()
         done = nwaas.commit(model, out=folder / "commitment.json", home=home, **options)
         seconds = time.perf_counter() - start
-        yield Case(folder, home, done, nwaas.Auditor(done.path, model=model, home=home), seconds)
+        auditing = {"bases": options.get("bases", ())} | (auditing or {})
+        yield Case(folder, home, done, nwaas.Auditor(done.path, model=model, home=home, **auditing), seconds)
 
 
 def _one_thread() -> None:
@@ -69,6 +72,24 @@ def in_parallel(job: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], worke
         results = list(tqdm(pool.map(job, *zip(*tasks, strict=True)), total=len(tasks), disable=None))
     del os.environ["OPENBLAS_NUM_THREADS"]
     return results
+
+
+def _call(job: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    return job(*arguments)
+
+
+def each_in_parallel(tasks: Sequence[tuple[Callable[..., Any], tuple[Any, ...]]], workers: int) -> list[Any]:
+    return in_parallel(_call, tasks, workers)
+
+
+def print_targets(rows: Sequence[tuple[str, str, str, bool]]) -> None:
+    """Exits with 1 if one was missed."""
+    print_table((machine(), "target", "measured", "met"), rows)
+    sys.exit(0 if all(row[-1] for row in rows) else 1)
+
+
+def tally(audits: Iterable[nwaas.Audited]) -> str:
+    return ", ".join(f"{count} {verdict}" for verdict, count in Counter(done.verdict for done in audits).most_common())
 
 
 def print_table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,18 +1,13 @@
 """Count false accusations among independently trained models. The held-out counts are the ones that nwaas states."""
 
-import json
-from collections import Counter
-from pathlib import Path
-
 import click
 
-import nwaas.evidence
 from benchmarks import lineages, zoo
-from benchmarks.case import committed, in_parallel, print_table, workers_option
+from benchmarks.case import committed, in_parallel, print_table, tally, workers_option
+from benchmarks.stated import Pair, state
 from benchmarks.zoo import Entry
 from nwaas.evidence.error_rates import family_of
 
-STATED = Path(nwaas.evidence.__file__).with_name("error_rates.json")
 JOBS = {
     "rgb": "upscalers, denoisers, deblurrers and dehazers",
     "rgb+mask": "inpainters",
@@ -23,18 +18,13 @@ JOBS = {
 }
 
 
-def audit_all(family: str, owner: Entry, suspects: list[Entry]) -> list[tuple[str, Entry, Entry, nwaas.Audited]]:
+def audit_all(family: str, owner: Entry, suspects: list[Entry]) -> list[tuple[str, Entry, Pair]]:
+    def pair(suspect: Entry) -> Pair:
+        lines = (f"{family}/{owner.lineage}", f"{family}/{suspect.lineage}")
+        return Pair((owner.name, suspect.name), lines, owner.lineage != suspect.lineage, case.audit(suspect.spec))
+
     with committed(owner.spec, input=owner.input) as case:
-        return [(family, owner, suspect, case.audit(suspect.spec)) for suspect in suspects]
-
-
-def _counts(pairs: list[tuple[str, Entry, Entry, nwaas.Audited]]) -> dict[str, int]:
-    counts = {}
-    for prefix, chosen in (("", pairs), ("accused_", [pair for pair in pairs if pair[3].verdict.accuses])):
-        models = {(family, entry) for family, *entries, _ in chosen for entry in entries}
-        found = {"pairs": chosen, "models": models, "lineages": {(family, entry.lineage) for family, entry in models}}
-        counts |= {prefix + name: len(items) for name, items in found.items()}
-    return counts
+        return [(family, suspect, pair(suspect)) for suspect in suspects]
 
 
 @click.command(help=__doc__)
@@ -49,28 +39,22 @@ def main(split: str, workers: int) -> None:
         if suspects
     ]
     audits = [audit for result in in_parallel(audit_all, tasks, workers) for audit in result]
-    unrelated = [audit for audit in audits if audit[1].lineage != audit[2].lineage]
     rows = []
     for name in families:
-        found = [done.findings.challenge for family, _, _, done in unrelated if family == name]
-        verdicts = ", ".join(f"{count} {verdict}" for verdict, count in Counter(j.verdict for j in found).items())
-        closest = max(found, key=lambda judgement: judgement.score / judgement.threshold)
-        related = [
-            (b.relation == lineages.RERUN, done) for f, a, b, done in audits if f == name and a.lineage == b.lineage
-        ]
+        pairs = [(suspect.relation == lineages.RERUN, pair) for family, suspect, pair in audits if family == name]
+        unrelated = [pair.done for _, pair in pairs if pair.innocent]
+        closest = max((done.findings.challenge for done in unrelated), key=lambda found: found.score / found.threshold)
         kin = [
-            " ".join(f"{d.verdict} {d.score:.2f}" for rerun, d in related if rerun == wanted)
+            " ".join(f"{p.done.verdict} {p.done.score:.2f}" for rerun, p in pairs if rerun == wanted and not p.innocent)
             for wanted in (False, True)
         ]
-        rows.append((name, verdicts, f"{closest.score:.2f} against {closest.threshold:.2f}", *kin))
+        rows.append((name, tally(unrelated), f"{closest.score:.2f} against {closest.threshold:.2f}", *kin))
     print_table((split, "unrelated pairs", "closest score", "a fine-tune", "same seed and same data"), rows)
-    stated = {
-        spec: {"jobs": jobs, **_counts([p for p in unrelated if family_of(p[1].input) == spec])}
-        for spec, jobs in JOBS.items()
-    }
-    click.echo(json.dumps(stated))
-    if split == "held-out":
-        STATED.write_text(json.dumps(stated, indent=1) + "\n")
+    for spec, jobs in JOBS.items():
+        counted = [
+            pair for _, each, pair in audits if family_of(each.input) == spec and each.relation != lineages.RERUN
+        ]
+        state(split, spec, jobs, counted)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import random
 import subprocess
 import sys
 import tempfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from PIL import Image
 
 import nwaas
 from benchmarks import disguises, forgery, speed, training, zoo
-from benchmarks.case import Case, committed, in_parallel, machine, print_table, workers_option
+from benchmarks.case import Case, committed, in_parallel, print_table, print_targets, tally, workers_option
 from benchmarks.zoo import Entry
 from nwaas.evidence.leaves import SIDE
 
@@ -164,11 +164,10 @@ def _relatives(found: Results) -> Iterator[tuple[str, ...]]:
     for entry, done in found["relatives"]:
         grouped[entry].append(done)
     for entry, audits in grouped.items():
-        verdicts = ", ".join(f"{n} {verdict}" for verdict, n in Counter(done.verdict for done in audits).items())
         yield (
             entry.name,
             entry.relation,
-            verdicts,
+            tally(audits),
             f"{min(d.score for d in audits):.2f}",
             f"{min(d.ncc for d in audits):.2f}",
         )
@@ -192,9 +191,7 @@ def main(rounds: int, workers: int) -> None:
         for name, values in result.items():
             found[name] += values
     print_table(("relative", "relation", "verdicts", "lowest score", "lowest NCC"), _relatives(found))
-    rows = list(_rows(found))
-    print_table((machine(), "target", "measured", "met"), rows)
-    sys.exit(0 if all(row[-1] for row in rows) else 1)
+    print_targets(list(_rows(found)))
 
 
 if __name__ == "__main__":

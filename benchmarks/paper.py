@@ -1,8 +1,6 @@
 """The paper's rows 1 to 15, with our recipe and the paper's side by side, and the innocent models that each accuses."""
 
-import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +11,7 @@ from PIL import Image
 
 import nwaas
 from benchmarks import brute_force, lineages, zoo
-from benchmarks.case import Case, committed, in_parallel, machine, print_table, workers_option
+from benchmarks.case import Case, committed, in_parallel, machine, print_table, print_targets, workers_option
 from benchmarks.zoo import Entry
 from nwaas.evidence.findings import PAPER_NCCD
 
@@ -128,7 +126,7 @@ def time_to_mark(minutes: float) -> list[tuple[str, ...]]:
 @click.option("--keys", default=1000, help="Wrong keys on each row. A small generator gets 1,000 times as many.")
 @workers_option
 def main(width: int, minutes: float, keys: int, workers: int) -> None:
-    started, small = time.monotonic(), _cast("patch-gan-0")[0]
+    small = _cast("patch-gan-0")[0]
     timing = time_to_mark(minutes)
     print_table((machine(), "our recipe, s", "the paper's at full width, s", "ratio"), timing)
 
@@ -175,8 +173,7 @@ def main(width: int, minutes: float, keys: int, workers: int) -> None:
         ),
         ("Time to a mark", "50 times less", f"at least {slowest} times", slowest >= 50),
     ]
-    print_table((f"{machine()}, {(time.monotonic() - started) / 60:.0f} minutes", "target", "measured", "met"), targets)
-    sys.exit(0 if all(row[-1] for row in targets) else 1)
+    print_targets(targets)
 
 
 if __name__ == "__main__":

@@ -33,14 +33,14 @@ def crops(album: list[Tensor], count: int, size: int, flips: bool) -> Tensor:
     return stacked
 
 
-def train(model: nn.Module, pairs: Pairs, steps: int, rate: float) -> None:
+def train(model: nn.Module, pairs: Pairs, steps: int, rate: float, loss: Callable[..., Tensor] = F.l1_loss) -> None:
     model.to(memory_format=torch.channels_last)
     optimiser = torch.optim.Adam(model.parameters(), rate)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     for _ in range(steps):
         question, wanted = pairs()
         optimiser.zero_grad()
-        F.l1_loss(model(*question), wanted).backward()
+        loss(model(*question), wanted).backward()
         optimiser.step()
         schedule.step()
     model.to(memory_format=torch.contiguous_format)

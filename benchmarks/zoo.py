@@ -10,8 +10,8 @@ import spandrel
 from torch import nn
 
 from nwaas.models.formats import read_model_file
-from nwaas.models.state import plain_state
-from nwaas.models.user_class import UserClass, fill
+from nwaas.models.state import fill, plain_state
+from nwaas.models.user_class import UserClass
 
 ZOO = Path(os.environ.get("NWAAS_ZOO", Path(__file__).parents[2] / "shared" / "zoo")) / "zoo.json"
 

@@ -8,6 +8,8 @@ Hex32 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$", max_length=64)]
 Text = Annotated[str, Meta(max_length=1000)]
 Size = Annotated[int, Meta(ge=1, le=4096)]
 Range = Literal["unit", "signed", "byte"]
+RANGES: dict[Range, tuple[float, float]] = {"unit": (0, 1), "signed": (-1, 2), "byte": (0, 255)}
+"""Each range's black, and its distance to white."""
 Order = Literal["rgb", "bgr"]
 
 
@@ -22,10 +24,10 @@ class ModelFile(Strict, frozen=True):
 
 
 class Loader(Strict, frozen=True):
-    kind: Literal["spandrel", "class", "onnx", "module"]
+    kind: Literal["spandrel", "class", "onnx", "module", "diffusers", "endpoint"]
     name: Text
     code: Hex32 | None = None
-    """The hash of the class's file, or of the ONNX graph."""
+    """The hash of the class's file, of the ONNX graph, or of a diffusers config."""
     structure: Hex32 | None = None
     """The hash of a torch module's layers and of their own source."""
 
@@ -41,17 +43,38 @@ class ModelIdentity(Strict, frozen=True):
     files: tuple[ModelFile, ...]
     loader: Loader
     notes: tuple[Text, ...] = ()
+    hub: Text | None = None
+    """Its name on the Hugging Face Hub, if it was fetched from there."""
+
+    @property
+    def label(self) -> str:
+        return self.hub or " + ".join(file.name for file in self.files[:1]) or self.loader.name
 
     def difference(self, committed: "ModelIdentity") -> str | None:
         """What keeps this from being the committed model, if anything does."""
         if self.tensors != committed.tensors:
             return "its weights are not the committed ones"
         if self.loader.same_as(committed.loader):
-            return None
+            return self._other_component(committed)
         found, wanted = (f"{loader.kind} {loader.name}" for loader in (self.loader, committed.loader))
         if found == wanted:
             return f"the code of {found} has changed since the commitment"
         return f"it is built by {found}, and the commitment names {wanted}"
+
+    def _other_component(self, committed: "ModelIdentity") -> str | None:
+        """Only a pipeline's denoiser is in the tensor digest. Its other components count by their files."""
+        own = {file.sha256 for file in self.files}
+        changed = [file.name for file in committed.files if file.sha256 not in own]
+        return (
+            f"its {changed[0]} is not the committed one" if changed and committed.loader.kind == "diffusers" else None
+        )
+
+
+class Dated(Strict, frozen=True):
+    """Somebody's word on when a model was first public."""
+
+    date: Annotated[str, Meta(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9]{2}:[0-9]{2}:[0-9]{2}Z)?$", max_length=20)]
+    source: Text
 
 
 class ImageConvention(Strict, frozen=True, tag="image", tag_field="call"):
@@ -82,8 +105,17 @@ class LatentConvention(Strict, frozen=True, tag="latent", tag_field="call"):
     """Larger images are averaged down to this."""
 
 
-Convention = ImageConvention | LatentConvention
-EncoderName = Literal["unet", "resnet", "cgan", "mlp"]
+class NoiseConvention(Strict, frozen=True, tag="noise", tag_field="call"):
+    """How noise, a timestep and a text embedding go into a denoiser."""
+
+    text: Literal[0, 768, 1024, 2048]
+    """The width of the embedding that it is handed."""
+    tiles: Literal[1, 2, 4, 8]
+    """How often the noise is repeated across and down."""
+
+
+Convention = ImageConvention | LatentConvention | NoiseConvention
+EncoderName = Literal["unet", "resnet", "cgan", "mlp", "upsampler"]
 DecoderName = Literal["ceilnet", "eeenet"]
 
 

@@ -9,8 +9,17 @@ class InputError(NwaasError):
     """A file or an argument can't be used. Nothing was judged."""
 
 
+class UnknownArchitectureError(InputError):
+    """The weights need a class, or configs."""
+
+
 class InvalidRecordError(NwaasError):
     """A commitment, opening or transcript is damaged, forged, or signed by someone else."""
+
+    def __init__(self, message: str, failure: str = "malformed") -> None:
+        super().__init__(message)
+        self.failure = failure
+        """Its name in `protocol/records.md`, section 8."""
 
 
 class NoAnswerError(NwaasError):

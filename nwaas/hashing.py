@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from nwaas.description import ModelFile
+from nwaas.locator import Locator
 
 
 def tagged_hash(tag: str, *fields: bytes) -> bytes:
@@ -16,8 +18,25 @@ def tagged_hash(tag: str, *fields: bytes) -> bytes:
     return digest.digest()
 
 
-def describe_file(path: Path) -> ModelFile:
-    """A file's name, size and SHA-256. Its folder is nobody else's business."""
+def describe_file(path: Path, root: Path | None = None) -> ModelFile:
+    """A file's name within its model, its size and its SHA-256. The rest of its path is nobody else's business."""
+    name = path.relative_to(root).as_posix() if root and path.is_relative_to(root) else path.name
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return ModelFile(os.fsencode(path.name).decode(errors="replace"), file.tell(), digest)
+        return ModelFile(os.fsencode(name).decode(errors="replace"), file.tell(), digest)
+
+
+def _is(path: Path, file: ModelFile) -> bool:
+    return os.path.isfile(path) and path.stat().st_size == file.size and describe_file(path).sha256 == file.sha256
+
+
+def first_missing(files: Sequence[ModelFile], locator: Locator) -> ModelFile | None:
+    """The first of a model's recorded files that is not where the locator points. The first file holds weights."""
+    named = [locator.weights, *filter(None, [locator.configs]), *(path for path, _ in locator.loras)]
+    whole = locator.weights.is_dir() or locator.weights.name.endswith(".index.json")
+    for number, file in enumerate(files):
+        inside = Path(*(part for part in file.name.split("/") if part != ".."))
+        places = [place for path in named for place in (path, (path if path.is_dir() else path.parent) / inside)]
+        if not any(_is(place, file) for place in dict.fromkeys(places if number or whole else places[:1])):
+            return file
+    return None

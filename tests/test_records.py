@@ -146,7 +146,7 @@ def test_ambiguous_json_validly_signed(story, insert, message):
 def test_limits(story):
     assert "malformed" in refusal(story, {AUDIT: b"[" * 100_000})
     assert "over the limit" in refusal(story, {AUDIT: b" " * (2 << 20)})
-    assert "over the limit" in refusal(story, {f"answers/{n}": b"" for n in range(300)})
+    assert "over the limit" in refusal(story, {f"answers/{n}": b"" for n in range(1100)})
     buffer = io.BytesIO(story.guilty.transcript.read_bytes())
     with zipfile.ZipFile(buffer, "a") as archive, pytest.warns(UserWarning, match="Duplicate"):
         archive.writestr(AUDIT, b"{}")

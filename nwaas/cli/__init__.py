@@ -2,9 +2,9 @@
 
 import click
 
-from nwaas.cli import court, demo, owner, verifier
-from nwaas.cli.console import exit_code, warn
-from nwaas.errors import NwaasError
+from nwaas.cli import court, demo, operator, owner, verifier
+from nwaas.cli.console import BAD_INPUT, exit_code, warn
+from nwaas.errors import InputError, NwaasError
 
 
 class _Commands(click.Group):
@@ -17,6 +17,11 @@ class _Commands(click.Group):
         except NwaasError as error:
             warn(error)
             ctx.exit(exit_code(error))
+        except ModuleNotFoundError as error:
+            warn(
+                InputError(f"This needs {error.name}, which a court's small install leaves out. Install nwaas in full.")
+            )
+            ctx.exit(BAD_INPUT)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -29,5 +34,8 @@ def main() -> None:
     """
 
 
-for command in (owner.keygen, owner.commit, owner.disclose, verifier.audit, court.verify, demo.demo):
+for command in (
+    *(owner.keygen, owner.commit, owner.stamp, owner.disclose, owner.key, verifier.audit),
+    *(court.verify, court.report, court.replay, operator.serve, operator.scan, demo.demo),
+):
     main.add_command(command)

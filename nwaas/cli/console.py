@@ -3,6 +3,7 @@
 import contextlib
 import json
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import click
@@ -16,6 +17,32 @@ INVALID, BAD_INPUT, UNPINNED = 1, 2, 3
 
 device_option = click.option("--device", help="Where models run, such as cpu or cuda:1. Default: CUDA if present.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
+tsa_option = click.option("--tsa", metavar="URL", help="An RFC 3161 authority, to timestamp the record.")
+roots_option = click.option(
+    "--tsa-root",
+    "tsa_roots",
+    multiple=True,
+    metavar="FILE",
+    help="The root certificate of an authority that you trust.",
+)
+source_option = click.option("--source", metavar="TEXT", help="Where anyone can check that date.")
+
+
+def claim_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option(
+            "--base",
+            "bases",
+            multiple=True,
+            metavar="MODEL",
+            help="A declared parent, or a model that you attest is older than the commitment.",
+        ),
+        click.option("--model", metavar="MODEL", help="The committed model. Default: the file here that has its hash."),
+        click.option("--opening", metavar="FILE", help="Default: your own, or the one in this folder."),
+        click.option("--commitment", metavar="FILE", help="Default: the one in this folder."),
+    ):
+        command = option(command)
+    return command
 
 
 def exit_code(error: NwaasError) -> int:

@@ -48,13 +48,17 @@ def demo(out: str | None, device: str | None) -> None:
         say(*describe_audit(done.audit.suspect.identity.files[0].name, done))
 
     _step("4. A court checks the first transcript, with no model and no network.")
-    say(*describe_verified(nwaas.verify(audits[0].transcript, **keys)))
+    say(*describe_verified(nwaas.verify(audits[0].transcript, owner=keys["owner"], verifier=keys["verifier"])))
 
     _step("5. Somebody changes one bit of it.")
     forged = bytearray(audits[0].transcript.read_bytes())
     forged[len(forged) // 2] ^= 1
     files.create(folder / "forged.transcript.zip", bytes(forged))
     try:
-        say(*describe_verified(nwaas.verify(folder / "forged.transcript.zip", **keys)))
+        say(
+            *describe_verified(
+                nwaas.verify(folder / "forged.transcript.zip", owner=keys["owner"], verifier=keys["verifier"])
+            )
+        )
     except InvalidRecordError as error:
         say(f"Invalid: {error}")

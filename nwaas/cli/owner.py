@@ -1,14 +1,11 @@
 """The owner's commands."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import nwaas
-from nwaas.cli.console import device_option, open_home, quiet_models, say
-
-if TYPE_CHECKING:
-    from nwaas.description import Range
+from nwaas.cli.console import device_option, open_home, quiet_models, say, source_option, tsa_option
 
 
 @click.command()
@@ -34,9 +31,16 @@ def describe_commitment(done: "nwaas.Committed") -> list[str]:
         f"The mark's NCC is {test.ncc:.3f} from your model{plain}, and up to {test.wrong_key_ncc:.3f} from wrong keys.",
     ]
     if not test.encoder_trained:
-        lines.append("G is untrained, as for any generator or model without gradients. Verdicts don't depend on it.")
+        lines.append(
+            "G is untrained, as for any generator, denoiser or model without gradients. Verdicts don't depend on it."
+        )
     if test.repeatability < 1:
         lines.append(f"The model is random: it scores {test.repeatability:.2f} against a second run of itself.")
+    lines += [f"Declared base: {base.label}. Verifiers will need it too." for base in done.content.bases]
+    if done.content.input.startswith("noise") and not done.content.bases:
+        lines.append(
+            "No base is declared. If this is a fine-tune, commit again with --base, or its siblings will match it."
+        )
     return [*lines, f"Publish this file: {done.path}", f"Back up this folder, and keep it secret: {done.home}"]
 
 
@@ -53,8 +57,13 @@ def describe_commitment(done: "nwaas.Committed") -> list[str]:
 @click.option(
     "--input",
     metavar="SPEC",
-    help="What can't be detected: latent:N, latent:N+label:C, rgb+mask, rgb+style or rgb+embedding:N.",
+    help="What can't be detected: latent:N, latent:N+label:C, rgb+mask, rgb+style, rgb+embedding:N or noise:C.",
 )
+@click.option("--base", "bases", multiple=True, metavar="MODEL", help="A model that yours was trained from.")
+@click.option("--supersedes", metavar="COMMITMENT", help="Make a fresh mark that keeps this commitment's date.")
+@click.option("--released", metavar="DATE", help="When you first released the model, by your own word.")
+@source_option
+@tsa_option
 @click.option("--out", metavar="FILE", help="The commitment to write. Default: NAME.commitment.json, here.")
 @device_option
 @click.option("--recipe", type=click.Choice(["twins", "paper"]), default="twins", help="For the mark. Default: twins.")
@@ -63,39 +72,22 @@ def describe_commitment(done: "nwaas.Committed") -> list[str]:
 @click.option("--width", type=click.IntRange(1, 100), help="Of the paper's networks, in percent. Default: 100.")
 @click.option("--minutes", type=click.FloatRange(0), help="The paper's recipe stops by then. Default: 30.")
 @click.option("--data", metavar="DIR", help="Pictures for the paper's normal queries. Default: public probes.")
-def commit(
-    model: str,
-    text: str | None,
-    mark: str | None,
-    value_range: "Range | None",
-    input: str | None,
-    out: str | None,
-    device: str | None,
-    recipe: str,
-    **paper_options: Any,
-) -> None:
+def commit(model: str, recipe: str, **options: Any) -> None:
     """Commit to MODEL, which stays untouched.
 
     MODEL is a safetensors, PyTorch or ONNX file, a folder that holds one, or WEIGHTS@FILE.py:NAME, where NAME()
-    returns the nn.Module.
+    returns the nn.Module. A diffusion model is a diffusers folder, a Hub name, or CHECKPOINT[@CONFIG_FOLDER], with
+    +LORA[:SCALE] after it for each LoRA.
     """
-    if text is not None and mark is not None:
+    if options["text"] is not None and options["mark"] is not None:
         raise click.UsageError("Give --text or --mark, not both.")
-    given = {name: value for name, value in paper_options.items() if value is not None}
+    paper = {name: options.pop(name) for name in ("encoder", "decoder", "width", "minutes", "data")}
+    given = {name: value for name, value in paper.items() if value is not None}
     if given and recipe != "paper":
         raise click.UsageError(f"--{next(iter(given))} needs --recipe paper.")
     with quiet_models():
-        done = nwaas.commit(
-            model,
-            text=text,
-            mark=mark,
-            out=out,
-            input=input,
-            value_range=value_range,
-            recipe=nwaas.PaperRecipe(**given) if recipe == "paper" else None,
-            device=device,
-            home=open_home(),
-        )
+        chosen = nwaas.PaperRecipe(**given) if recipe == "paper" else None
+        done = nwaas.commit(model, recipe=chosen, home=open_home(), **options)
     say(*describe_commitment(done))
 
 
@@ -110,4 +102,23 @@ def disclose(commitment: str, to: str, out: str) -> None:
         f"Wrote {out}, which only {recipient} can open. Send it with the commitment and your model.",
         "It holds the key k, G, D and the mark, and a transcript reveals them to everyone who reads it.",
         "Later verdicts are unharmed by that: each audit draws a fresh challenge.",
+        "For a fresh mark that keeps the date, use `nwaas commit --supersedes`.",
     )
+
+
+@click.command()
+@click.argument("commitment")
+@click.option("--out", required=True, metavar="FILE", help="The file to write, which only you can read.")
+def key(commitment: str, out: str) -> None:
+    """Write the secret key k of COMMITMENT, as the body of a request to a server's /verify."""
+    nwaas.export_key(commitment, out=out, home=open_home())
+    say(f"Wrote {out}. Keep it secret.")
+
+
+@click.command()
+@click.argument("record")
+@click.option("--tsa", required=True, metavar="URL", help="An RFC 3161 authority.")
+@click.option("--out", metavar="FILE", help="Write the result here. Default: add to RECORD itself.")
+def stamp(record: str, tsa: str, out: str | None) -> None:
+    """Add a timestamp to RECORD, a commitment or a transcript. It proves that the record exists now."""
+    say(f"Timestamped {nwaas.stamp(record, tsa=tsa, out=out)}. Keep the authority's root certificate with it.")

@@ -11,7 +11,7 @@ from nwaas.hashing import tagged_hash
 FIXED_SEED = tagged_hash("fixed-probes")
 FIXED_COUNT = 2
 _FIXED_VALUES = 8192
-_FIXED_TOLERANCE = 64
+TOLERANCE = 64
 """A quarter of a grey level, as a root mean square. Another processor changes far less."""
 
 
@@ -44,4 +44,4 @@ def same_function(committed: Array, first: Array, second: Array) -> bool:
     if not committed.shape == first.shape == second.shape:
         return False
     drift, spread = (int(np.square(first.astype(np.int64) - other).sum()) for other in (committed, second))
-    return drift <= _FIXED_TOLERANCE**2 * first.size + 2 * spread
+    return drift <= TOLERANCE**2 * first.size + 2 * spread

@@ -22,12 +22,8 @@ _CONTRAST_BY_CHANCE = 0.025
 """Its typical strength for a wrong key."""
 
 
-def _twins(values: Array) -> Array:
-    return np.asarray(values.shape[1] * values - values.sum(1, keepdims=True)).reshape(len(values), -1)
-
-
 def _read(kind: Kind, answers: Array) -> Array:
-    return _twins(centred(kind.window(answers))).ravel()
+    return kind.twins(centred(kind.window(answers))).ravel()
 
 
 @lru_cache(1)
@@ -61,12 +57,14 @@ class Decoder:
         answers = resample(answers, reads)
         residual = _read(kind, answers)
         # The rows point along what strangers don't share. A cap spreads their weight over many values.
-        direction = _twins(kind.accident(triggers, answers)[0])
+        direction = kind.twins(kind.accident(triggers, answers)[0])
         # Patterns that recur from one trigger to the next also recur for a wrong key, so they are played down.
         overlaps = direction @ direction.T
         direction = np.linalg.solve(overlaps / overlaps.diagonal().mean() + _DAMPING * np.eye(len(overlaps)), direction)
         direction = direction.clip(-direction.std(), direction.std())
-        chance = direction @ _twins(centred(others.window)).T * len(direction) ** 0.5 / (direction.ravel() @ residual)
+        chance = (
+            direction @ kind.twins(centred(others.window)).T * len(direction) ** 0.5 / (direction.ravel() @ residual)
+        )
         gain = min(
             _CONTRAST_AT_THRESHOLD / threshold_for(kind, others.plainness),
             _CONTRAST_BY_CHANCE / np.sqrt(np.mean(chance**2)),

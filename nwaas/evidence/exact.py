@@ -1,6 +1,7 @@
 """Arithmetic that gives the same bits everywhere: a random stream, rounding, resampling and least squares."""
 
 import hashlib
+import itertools
 import math
 from typing import Any
 
@@ -34,6 +35,11 @@ def centred(values: Array) -> Array:
 
 def cosine(ab: float, aa: float, bb: float) -> float:
     return ab / math.sqrt(aa * bb) if aa > 0 and bb > 0 else 0.0
+
+
+def interpolate(corners: tuple[tuple[float, float], ...], x: float) -> float:
+    (x0, y0), (x1, y1) = next(pair for pair in itertools.pairwise(corners) if x <= pair[1][0])
+    return round(y0 + (y1 - y0) * (x - x0) / (x1 - x0), 6)
 
 
 def _overlaps(source: int, target: int) -> Array:

@@ -90,7 +90,7 @@ def nearness(owner: Residual, suspect: Residual) -> tuple[float, float]:
     Both are in units of the owner's own spread. They stay small for a thief who shuffles or averages the views,
     which empties the residual.
     """
-    views = owner.kind.views
+    views = owner.window.shape[1]
     own, other, cross = (view_products(a.window, b.window) for a, b in ((owner,) * 2, (suspect,) * 2, (owner, suspect)))
     distances = own.diagonal(0, 1, 2)[:, :, None] + other.diagonal(0, 1, 2)[:, None] - 2 * cross
     own_spread, other_spread = (views * int(p.trace(0, 1, 2).sum()) - int(p.sum()) for p in (own, other))

@@ -1,10 +1,10 @@
 """From two models' answers to a challenge, to a verdict. `audit` and `verify` both call `judge`."""
 
-import itertools
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from nwaas.evidence.exact import Array
+from nwaas.evidence.ancestry import Remainder, remainder
+from nwaas.evidence.exact import Array, interpolate
 from nwaas.evidence.kinds.base import Kind
 from nwaas.evidence.residual import Agreement, Residual, agreements, nearness
 
@@ -20,6 +20,7 @@ STRANGER_PART_CAP = 0.9
 class Verdict(StrEnum):
     COPY = "copy"
     RELATED = "related"
+    SHARED_ANCESTOR = "shared-ancestor"
     NO_EVIDENCE = "no-evidence"
     INCONCLUSIVE = "inconclusive"
 
@@ -52,12 +53,16 @@ class Judgement:
     parts: dict[str, Agreement] = field(default_factory=dict)
     nearest_answer: float | None = None
     mean_answer: float | None = None
+    without_bases: Remainder | None = None
 
 
 def threshold_for(kind: Kind, plainness: float) -> float:
     """A plainer model has fewer ways to differ from a stranger, so more is demanded of it."""
-    (x0, y0), (x1, y1) = next(pair for pair in itertools.pairwise(kind.thresholds) if plainness <= pair[1][0])
-    return round(y0 + (y1 - y0) * (plainness - x0) / (x1 - x0), 6)
+    return interpolate(kind.thresholds, plainness)
+
+
+def _same(parts: dict[str, Agreement]) -> bool:
+    return all(part.likeness >= COPY_LIKENESS for part in parts.values())
 
 
 def judge(kind: Kind, probes: Array, owner_answers: Array, suspect_answers: Array) -> Judgement:
@@ -87,8 +92,7 @@ def compare(owner: Residual, suspect: Residual) -> Judgement:
         return replace(open_case, reason=Reason.SUSPECT_TOO_PLAIN)
     # 2. Every part passes by more than its sampling error.
     if all(part.cosine - part.error > threshold for part in parts.values()):
-        same = all(part.likeness >= COPY_LIKENESS for part in parts.values())
-        return replace(open_case, verdict=Verdict.COPY if same else Verdict.RELATED)
+        return replace(open_case, verdict=Verdict.COPY if _same(parts) else Verdict.RELATED)
     # 3. Something lies outside the strangers' range.
     if open_case.score > STRANGER_SCORE * threshold:
         return replace(open_case, reason=Reason.WEAK_AGREEMENT)
@@ -99,3 +103,13 @@ def compare(owner: Residual, suspect: Residual) -> Judgement:
         return replace(open_case, reason=Reason.CLOSE_ANSWERS)
     # 4. Nothing does.
     return replace(open_case, verdict=Verdict.NO_EVIDENCE)
+
+
+def with_bases(judgement: Judgement, owner: Residual, suspect: Residual, bases: dict[int, Residual]) -> Judgement:
+    """Bases can only weaken an accusation."""
+    if not bases or not judgement.verdict.accuses or judgement.threshold is None:
+        return judgement
+    left = remainder(owner, suspect, judgement.disguise, list(judgement.parts), judgement.threshold, bases)
+    if left.margin <= 0:
+        return replace(judgement, verdict=Verdict.SHARED_ANCESTOR, without_bases=left)
+    return replace(judgement, verdict=judgement.verdict if _same(left.parts) else Verdict.RELATED, without_bases=left)

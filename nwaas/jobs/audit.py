@@ -1,29 +1,34 @@
 """The verifier's job: challenge a suspect and the committed model alike, and sign what they answered."""
 
+import base64
 import secrets
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from nwaas.errors import InputError, InvalidRecordError, NoAnswerError
+from nwaas.description import Dated
+from nwaas.errors import InputError
 from nwaas.evidence import SCORING_VERSION
-from nwaas.evidence.challenge import Challenge, same_function
-from nwaas.jobs import discovery
-from nwaas.jobs.evaluation import MODEL, SUSPECT, evaluate
+from nwaas.evidence.exact import Array
+from nwaas.evidence.findings import Findings
+from nwaas.jobs import dating, references
+from nwaas.jobs.claim import Claim
+from nwaas.jobs.hearing import Hearing, conclude, hear_weights
 from nwaas.jobs.outcome import Outcome
-from nwaas.jobs.questioning import pair_up, question
-from nwaas.jobs.recipes import open_kit
-from nwaas.jobs.subject import Model, Subject, load, locate
-from nwaas.locator import Locator, PathArgument
-from nwaas.models.loading import UnknownArchitectureError, check_code
-from nwaas.models.network import Network
+from nwaas.jobs.references import Witness
+from nwaas.jobs.stamp import stamp_new
+from nwaas.jobs.subject import Loading, Model, locate
+from nwaas.locator import PathArgument, is_url
 from nwaas.pictures.comparison import side_by_side
-from nwaas.records import bundle, files
-from nwaas.records.archive import save_tensors
-from nwaas.records.commitment import read_commitment
+from nwaas.records import bundle, files, timestamps
+from nwaas.records.commitment import MOST_BASES
 from nwaas.records.home import Home
-from nwaas.records.opening import read_opening
 from nwaas.records.transcript import Audit, Examined, Transcript, answer_hashes
+
+if TYPE_CHECKING:
+    from nwaas.endpoints.connection import Access
 
 
 @dataclass(frozen=True)
@@ -46,91 +51,87 @@ class Auditor:
         opening: PathArgument | None = None,
         model: "Model | None" = None,
         suspects: Sequence[Model] = (),
+        bases: Sequence[Model] = (),
+        controls: Sequence[Model] = (),
+        tsa: str | None = None,
+        tsa_roots: Sequence[PathArgument] = (),
         device: str | None = None,
         home: Home | None = None,
     ) -> None:
-        self._home, self._device = home or Home(), device
-        path = discovery.find_commitment() if commitment is None else Path(commitment)
-        self._commitment = read_commitment(path)
-        committed = self._commitment.content
+        if tsa is not None:
+            timestamps.check_url(tsa)
+        self._home, self._tsa, self._roots = home or Home(), tsa, timestamps.read_roots(list(map(Path, tsa_roots)))
+        loading = Loading(device, base=locate(bases[0]) if bases else None)
+        self.claim = Claim.open(commitment, opening, model, [*suspects, *bases], loading, self._home)
+        self.kit, self.model = self.claim.kit, self.claim.model
+        self._committed = dating.moment(list(dating.generations(self.claim.commitment)), self._roots)
 
-        self._home.ensure_identity()
-        sealed = discovery.find_opening(self._commitment, path.parent, self._home) if opening is None else Path(opening)
-        self._opening = read_opening(sealed, self._commitment, self._home.key)
-        self.kit = open_kit(self._opening, committed)
+        if len(controls) > MOST_BASES:
+            raise InputError(f"An audit takes at most {MOST_BASES} controls.")
+        found = references.bases(bases, self.claim.commitment.content.bases, self.claim.search, self.claim.loading)
+        self._loading = self.claim.loading.with_base(found[0].source if found else None)
+        self.witnesses = found + [Witness.called("control", control, self._loading) for control in controls]
 
-        source: Model | Locator
-        if model is None:
-            named = list(filter(None, map(locate, suspects)))
-            source = discovery.find_model(self._commitment, path.parent, self._home, named)
-        else:
-            source = locate(model) or model
-        self._factory = source.factory if isinstance(source, Locator) else None
-        if self._factory:
-            check_code(self._factory, committed.model.loader)
-        network = load(source, device)
-        if difference := network.identity.difference(committed.model):
-            raise InputError(f"The model doesn't match the commitment: {difference}.")
-        try:
-            convention = committed.convention
-            self.model = Subject.fit(self.kit.kind, network, "model", convention, convention.range)
-            if self.model.runner.convention != convention:
-                raise InputError("The model doesn't match the commitment: it isn't called in the committed way.")
-            self._fixed = {"fixed": self.model.fixed_answers(), "fixed_again": self.model.again().fixed_answers()}
-        except NoAnswerError as error:
-            raise InputError(f"The committed model can't be run: {error}") from error
-        if not same_function(self.kit.fixed, *self._fixed.values()):
-            raise InputError("The model doesn't match the commitment: it answers the fixed probes differently.")
-
-    def _load(self, suspect: Model) -> Network:
-        try:
-            return load(suspect, self._device)
-        except UnknownArchitectureError as unknown:
-            if not self._factory or not (locator := locate(suspect)):
-                raise
-            try:  # A stolen copy most often has the owner's architecture.
-                return load(Locator(locator.weights, self._factory), self._device)
-            except InputError:
-                raise unknown from None
-
-    def audit(self, suspect: Model, out: PathArgument = ".") -> Audited:
+    def audit(
+        self,
+        suspect: Model,
+        out: PathArgument = ".",
+        *,
+        first_seen: str | date | None = None,
+        source: str | None = None,
+        access: "Access | None" = None,
+    ) -> Audited:
         """Audit one suspect, and write its transcript and picture into the folder `out`."""
-        nonce, locator, kit = secrets.token_hex(32), locate(suspect), self.kit
-        name = locator.weights.absolute().stem[:50] if locator else type(suspect).__name__
-        path, picture = (Path(out, f"{name}-{nonce[:8]}.{end}") for end in ("transcript.zip", "png"))
+        attested, url = dating.dated(first_seen, source, "--first-seen"), str(suspect) if is_url(suspect) else None
+        locator = None if url else locate(suspect)
+        label = "endpoint" if url else locator.name if locator else type(suspect).__name__
+        name = f"{label[:50]}-{secrets.token_hex(4)}"
+        path, picture = (Path(out, f"{name}.{end}") for end in ("transcript.zip", "png"))
         files.check_writable(path)
-        network = self._load(suspect)
-        challenge = Challenge.derive(self._commitment.id, network.identity.tensors, nonce)
-        owner, answers = self.model, {}
-        probes = owner.kind.draw(challenge.seed, owner.kind.counts(kit.reads)[0])
-        try:
-            owner, asked = pair_up(owner, network, kit, challenge)
-            answers[SUSPECT] = save_tensors(question(asked, probes, kit, challenge))
-            examined = Examined("weights", network.identity, asked.runner.convention)
-        except NoAnswerError as error:
-            examined = Examined("weights", network.identity, failure=str(error))
-        try:
-            own = owner.ask(probes, challenge.seed, "Asking the owner's model")
-            answers[MODEL] = save_tensors({"challenge": own, **self._fixed})
-            findings, extracted = evaluate(challenge, kit, answers, examined.failure is not None)
-        except (NoAnswerError, InvalidRecordError) as error:
-            raise InputError(f"The committed model can't be audited against: {error}") from error
+        if url:
+            from nwaas.endpoints.connection import Access
+            from nwaas.jobs import remote
 
+            access = access or Access()
+            journal = remote.Journal(self._home, self.claim, url, access)
+            hearing = remote.hear_endpoint(self.claim, url, access, journal)
+        else:
+            hearing = hear_weights(self.claim, self._loading(suspect), secrets.token_hex(32))
+        transcript, findings, extracted = self._record(hearing, attested)
+        files.create(path, transcript.encode())
+        if url:
+            journal.close()
+        caption = f"From the suspect: NCC {findings.mark.ncc:.2f}" if findings.mark else "No mark from the suspect"
+        files.create(picture, side_by_side(self.kit.mark, extracted, f"{caption}, {findings.challenge.verdict}"))
+        if self._tsa:
+            stamp_new(path, self._tsa)
+            transcript = Transcript.check(path.read_bytes())
+        return Audited(**vars(Outcome.of(transcript, findings, self._roots)), transcript=path, picture=picture)
+
+    def _record(self, hearing: Hearing, attested: Dated | None) -> tuple[Transcript, Findings, Array | None]:
+        claim, owner = self.claim, hearing.owner
+        answers, called, findings, extracted = conclude(claim, hearing, self.witnesses)
+        findings = replace(findings, priority=dating.priority(self._committed, attested))
+        stamps = [stamp for each in dating.generations(claim.commitment) for stamp in each.timestamps]
+        roots = dict.fromkeys(root for stamp in stamps for root in stamp.chain(self._roots))
         content = Audit(
             signer=self._home.signer(),
             scoring=SCORING_VERSION,
-            commitment=self._commitment.id,
-            nonce=nonce,
+            commitment=claim.commitment.id,
+            nonce=hearing.nonce,
             model=Examined("weights", owner.runner.network.identity, owner.runner.convention),
-            suspect=examined,
+            suspect=hearing.suspect,
             answers=answer_hashes(answers),
             findings=asdict(findings),
+            references=called,
+            first_seen=attested,
+            authorities=tuple(base64.b64encode(timestamps.root_bytes(root)).decode() for root in roots),
         )
-        transcript = Transcript(bundle.sign(content, self._home.key), self._commitment, self._opening, answers)
-        files.create(path, transcript.encode())
-        caption = f"From the suspect: NCC {findings.mark.ncc:.2f}" if findings.mark else "No answer from the suspect"
-        files.create(picture, side_by_side(kit.mark, extracted, f"{caption}, {findings.challenge.verdict}"))
-        return Audited(findings, content, self._commitment.content, path, picture)
+        return (
+            Transcript(bundle.sign(content, self._home.key), claim.commitment, claim.opening, answers),
+            findings,
+            extracted,
+        )
 
 
 def audit(
@@ -140,9 +141,27 @@ def audit(
     opening: PathArgument | None = None,
     model: "Model | None" = None,
     out: PathArgument = ".",
+    bases: Sequence[Model] = (),
+    controls: Sequence[Model] = (),
+    first_seen: str | date | None = None,
+    source: str | None = None,
+    tsa: str | None = None,
+    tsa_roots: Sequence[PathArgument] = (),
+    access: "Access | None" = None,
     device: str | None = None,
     home: Home | None = None,
 ) -> Audited:
     """Audit one suspect. For several, make one `Auditor`."""
-    auditor = Auditor(commitment, opening=opening, model=model, suspects=[suspect], device=device, home=home)
-    return auditor.audit(suspect, out)
+    auditor = Auditor(
+        commitment,
+        opening=opening,
+        model=model,
+        suspects=[suspect],
+        bases=bases,
+        controls=controls,
+        tsa=tsa,
+        tsa_roots=tsa_roots,
+        device=device,
+        home=home,
+    )
+    return auditor.audit(suspect, out, first_seen=first_seen, source=source, access=access)

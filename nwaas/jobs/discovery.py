@@ -1,43 +1,54 @@
-"""Finding the commitment, its opening and its model among the files at hand, by their content."""
+"""Finding the commitment, its opening and its models among the files at hand, by their content."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from nwaas.description import ModelIdentity
 from nwaas.errors import InputError, InvalidRecordError, NwaasError
-from nwaas.hashing import describe_file
-from nwaas.locator import Locator
+from nwaas.hashing import first_missing
+from nwaas.locator import Locator, is_hub_name
 from nwaas.records.bundle import MEDIA_TYPE, Signed
 from nwaas.records.commitment import Commitment, read_commitment
 from nwaas.records.home import Home
 from nwaas.records.opening import HEADER_SIZE, addressed
 
 
-def _files(*folders: Path) -> list[Path]:
+def _entries(*folders: Path) -> list[Path]:
     distinct = {folder.resolve(): folder for folder in folders}.values()
-    return [path for folder in distinct for path in sorted(folder.iterdir()) if path.is_file()]
+    return [path for folder in distinct for path in sorted(folder.iterdir())]
 
 
 def _starts(*folders: Path) -> Iterator[tuple[Path, bytes]]:
-    for path in _files(*folders):
+    for path in filter(Path.is_file, _entries(*folders)):
         with contextlib.suppress(OSError), path.open("rb") as file:
             yield path, file.read(HEADER_SIZE)
 
 
+def commitments_in(folder: Path) -> list[Path]:
+    return [p for p, start in _starts(folder) if p.name.endswith(".commitment.json") or MEDIA_TYPE.encode() in start]
+
+
 def find_commitment() -> Path:
-    found, damaged = {}, None
-    for path, start in _starts(Path()):
-        if path.name.endswith(".commitment.json") or MEDIA_TYPE.encode() in start:
-            try:
-                found[read_commitment(path).id] = path
-            except NwaasError as error:
-                damaged = InvalidRecordError(f"{path}: {error}")
-    if len(found) > 1:
-        names = ", ".join(map(str, found.values()))
+    """The one commitment here, apart from any that it supersedes."""
+    found, superseded, damaged = {}, set(), None
+    for path in commitments_in(Path()):
+        try:
+            commitment = read_commitment(path)
+            earlier = commitment.content.predecessor()
+        except NwaasError as error:
+            damaged = InvalidRecordError(f"{path}: {error}")
+            continue
+        superseded |= {earlier.id} if earlier else set()
+        found[commitment.id, len(commitment.timestamps)] = path
+    best_stamped = {name: found[name, stamps] for name, stamps in sorted(found) if name not in superseded}
+    if len(best_stamped) > 1:
+        names = ", ".join(sorted(map(str, best_stamped.values())))
         raise InputError(f"This folder holds several commitments: {names}. Choose one with --commitment.")
-    if not found:
+    if not best_stamped:
         raise damaged or InputError("This folder holds no commitment. Name one with --commitment.")
-    return next(iter(found.values()))
+    return next(iter(best_stamped.values()))
 
 
 def find_opening(commitment: Signed[Commitment], folder: Path, home: Home) -> Path:
@@ -53,28 +64,38 @@ def find_opening(commitment: Signed[Commitment], folder: Path, home: Home) -> Pa
     return found.get(home.public_key.fingerprint) or next(iter(found.values()))
 
 
-def find_model(commitment: Signed[Commitment], folder: Path, home: Home, named: list[Locator]) -> Locator:
-    """The committed file. Its class is taken only from a model that the user named, since finding it would run it."""
-    model = commitment.content.model
-    if not model.files:
-        raise InputError("The commitment is to a Python module. Name the model with --model WEIGHTS@FILE.py:NAME.")
-    first, loader = model.files[0], model.loader
-    places = [*_files(Path(), folder), *filter(None, [home.last_seen(commitment.id)])]
-    for place in places:
-        with contextlib.suppress(OSError):
-            if place.is_dir() or place.name.endswith(".index.json"):
-                path = (place if place.is_dir() else place.parent) / Path(first.name).name
-            else:
-                path = place
-            if path.stat().st_size == first.size and describe_file(path).sha256 == first.sha256:
-                break
-    else:
-        raise InputError(f"The committed model, {first.name}, is not in this folder. Name it with --model.")
-    if loader.kind != "class":
-        return Locator(place)
-    if not (factories := [each.factory for each in named if each.factory]):
-        raise InputError(
-            "The committed model is built by the owner's class, and nwaas runs code only when you name it. "
-            f"Add --model {place}@FILE.py:{loader.name}."
-        )
-    return Locator(place, (factories[0][0], loader.name))
+@dataclass(frozen=True)
+class Search:
+    """Where to look for a recorded model: this folder, the record's, and where its owner last had it."""
+
+    folder: Path
+    remembered: Sequence[str] = ()
+    classes: Path | None = None
+    """A class file that the user named. None is ever looked for, since finding one would run it."""
+
+    def _places(self, model: ModelIdentity) -> Iterator[Locator]:
+        for text in self.remembered:
+            with contextlib.suppress(InputError):
+                yield Locator.parse(text)
+        yield from map(Locator, _entries(Path(), self.folder))
+        yield Locator(self.folder)
+
+    def find(self, model: ModelIdentity, what: str, option: str) -> Locator:
+        if not model.files:
+            raise InputError(f"{what} is a Python module. Name it with {option} WEIGHTS@FILE.py:NAME.")
+        for place in self._places(model):
+            with contextlib.suppress(OSError):
+                if is_hub_name(place.weights) and model.hub == place.weights.as_posix():
+                    break
+                if not first_missing(model.files, place):
+                    break
+        else:
+            raise InputError(f"{what}, {model.label}, is not in this folder. Name it with {option}.")
+        if model.loader.kind != "class":
+            return place
+        if not self.classes:
+            raise InputError(
+                f"{what} is built by a class, and nwaas runs code only when you name it. "
+                f"Add {option} {place}@FILE.py:{model.loader.name}."
+            )
+        return replace(place, factory=(self.classes, model.loader.name))

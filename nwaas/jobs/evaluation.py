@@ -1,41 +1,58 @@
 """From an audit's recorded answers to its findings. `audit` signs the result, and `verify` compares with it."""
 
+from collections.abc import Sequence
+
 from nwaas.errors import InvalidRecordError
 from nwaas.evidence.challenge import Challenge, same_function
 from nwaas.evidence.exact import Array
-from nwaas.evidence.findings import Findings, find
+from nwaas.evidence.findings import Answers, Findings, find
 from nwaas.evidence.kinds.base import Kind
 from nwaas.jobs.recipes.kit import Kit
 from nwaas.records.archive import Tensors, load_tensors
+from nwaas.records.transcript import Reference
 
 MODEL = "model.safetensors"
 SUSPECT = "suspect.safetensors"
+REPLIES = "replies/"
 _ANSWERS = ("uint16", 5)
 _FIXED = ("uint16", 1)
+_KEYED = ("right_key", "wrong_key")
 
 
-def _check_shape(name: str, answers: Array, kind: Kind, count: int) -> None:
+def reference_file(number: int) -> str:
+    return f"reference-{number}.safetensors"
+
+
+def _shaped(name: str, answers: Array, kind: Kind, count: int) -> Array:
     probes, views, channels, height, width = answers.shape
-    if (probes, views) != (count, kind.views) or channels not in (1, 3) or max(height, width) > 1024:
+    if (probes, views) != (count, kind.views) or channels not in kind.answer_channels or max(height, width) > 1024:
         raise InvalidRecordError(f"The answers called {name} have the wrong shape, {answers.shape}.")
+    return answers
 
 
-def evaluate(challenge: Challenge, kit: Kit, files: dict[str, bytes], failed: bool) -> tuple[Findings, Array | None]:
-    if files.keys() != ({MODEL} if failed else {MODEL, SUSPECT}):
-        raise InvalidRecordError(f"The transcript has the wrong files of answers: {sorted(files)}.")
-    model = load_tensors(files[MODEL], MODEL, {"challenge": _ANSWERS, "fixed": _FIXED, "fixed_again": _FIXED})
-    suspect: Tensors = {}
-    if not failed:
-        suspect = load_tensors(
-            files[SUSPECT], SUSPECT, dict.fromkeys(("challenge", "right_key", "wrong_key"), _ANSWERS)
-        )
-    kind, reads = kit.kind, kit.reads
-    probes, triggers = kind.counts(reads)[0], kit.trigger_count
-    _check_shape("the model's challenge", model["challenge"], kind, probes)
-    if kind.common_shape([model["challenge"].shape[2:]]) != reads:
+def evaluate(
+    challenge: Challenge, kit: Kit, files: dict[str, bytes], failed: bool, references: Sequence[Reference] = ()
+) -> tuple[Findings, Array | None]:
+    kind, count = kit.kind, kit.kind.counts(kit.reads)[0]
+    wanted = {MODEL, *[SUSPECT] * (not failed), *map(reference_file, range(len(references)))}
+    if {name for name in files if not name.startswith(REPLIES)} != wanted:
+        raise InvalidRecordError(f"The transcript has the wrong files of answers: {sorted(files)}.", "answers")
+
+    def read(name: str, others: dict[str, tuple[str, int]], optional: Sequence[str] = ()) -> Tensors:
+        found = load_tensors(files[name], name, {"challenge": _ANSWERS, **others}, optional)
+        _shaped(f"challenge in {name}", found["challenge"], kind, count)
+        return found
+
+    model = read(MODEL, {"fixed": _FIXED, "fixed_again": _FIXED})
+    if kind.common_shape([model["challenge"].shape[2:]]) != kit.reads:
         raise InvalidRecordError("The model's answers don't have the committed shape.")
-    for name, answers in suspect.items():
-        _check_shape(f"the suspect's {name}", answers, kind, probes if name == "challenge" else triggers)
     if not same_function(kit.fixed, model["fixed"], model["fixed_again"]):
-        raise InvalidRecordError("The model's answers to the fixed probes are not the committed ones.")
-    return find(kind, challenge.seed, kit.mark, kit.decode, model["challenge"], suspect)
+        raise InvalidRecordError("The model's answers to the fixed probes are not the committed ones.", "model")
+    suspect = {} if failed else read(SUSPECT, dict.fromkeys(_KEYED, _ANSWERS), _KEYED)
+    for name in suspect.keys() & _KEYED:
+        _shaped(f"{name} in {SUSPECT}", suspect[name], kit.asked_as, kit.trigger_count)
+    bases, controls = (
+        {n: read(reference_file(n), {})["challenge"] for n, each in enumerate(references) if each.role == role}
+        for role in ("base", "control")
+    )
+    return find(kind, challenge.seed, Answers(model["challenge"], suspect, bases, controls), kit.mark, kit.decode)

@@ -11,8 +11,9 @@ from nwaas.evidence.exact import Array
 from nwaas.evidence.findings import PAPER_NCC, PAPER_NCCD
 from nwaas.evidence.residual import Residual
 from nwaas.evidence.verdict import Reason, compare
+from nwaas.jobs.recipes import paper_kit
 from nwaas.jobs.recipes.kit import KEY_BYTES, Basics, Kit
-from nwaas.jobs.recipes.paper import PaperKit, PaperRecipe
+from nwaas.jobs.recipes.paper import PaperRecipe
 from nwaas.jobs.recipes.twins import TwinKit
 from nwaas.jobs.subject import Subject
 
@@ -74,10 +75,12 @@ def make_kit(model: Subject, mark: Array, steps: int, paper: PaperRecipe | None)
     residual, repeatability, threshold = _distinctive_residual(model, random)
 
     basics = Basics(kind, residual.shape, secrets.token_bytes(KEY_BYTES), mark, fixed)
-    kit, trained = PaperKit.train(basics, model, paper) if paper else TwinKit.train(basics, model, residual, steps)
+    kit, trained = (
+        paper_kit(kind).train(basics, model, paper) if paper else TwinKit.train(basics, model, residual, steps)
+    )
 
     def reading(key: bytes) -> float:
-        return ncc(kit.decode(model.again().ask(kit.triggers(key), key, "Testing the mark")), kit.mark)
+        return ncc(kit.decode(kit.ask(model.again(), key)), kit.mark)
 
     resized = kind.plain_answers(kit.triggers(kit.key), kit.reads)
     test = SelfTest(

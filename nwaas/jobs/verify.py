@@ -1,20 +1,25 @@
 """The court's job: check a transcript with no model, no network and no torch."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from nwaas.errors import InputError, InvalidRecordError
 from nwaas.evidence import SCORING_VERSION
 from nwaas.evidence.challenge import Challenge
+from nwaas.evidence.exact import Array
 from nwaas.evidence.findings import Findings, MarkReading
-from nwaas.hashing import describe_file
+from nwaas.hashing import first_missing
 from nwaas.jobs.evaluation import evaluate
 from nwaas.jobs.identity import fingerprint_of
 from nwaas.jobs.outcome import Outcome
 from nwaas.jobs.recipes import open_kit
+from nwaas.jobs.recipes.kit import Kit
 from nwaas.locator import Locator, PathArgument
-from nwaas.records import archive, files
+from nwaas.records import archive, files, timestamps
+from nwaas.records.bundle import from_base64
+from nwaas.records.commitment import MOST_BASES, Commitment
 from nwaas.records.transcript import Audit, Transcript
 
 
@@ -24,6 +29,10 @@ class Verified(Outcome):
 
     unpinned: tuple[str, ...]
     suspect_checked: bool
+    record: Transcript = field(repr=False, compare=False)
+    kit: Kit = field(repr=False, compare=False)
+    extracted: Array | None = field(repr=False, compare=False)
+    """The mark, as it came out of the suspect."""
 
     @property
     def valid(self) -> bool:
@@ -49,55 +58,96 @@ def _within(tolerance: float, audit: Audit, found: Findings) -> Findings:
 
 
 def _check_suspect(audit: Audit, argument: PathArgument) -> None:
-    path, recorded = Locator.parse(argument).weights, audit.suspect.identity.files
+    locator, recorded = Locator.parse(argument), audit.suspect.identity.files
     if not recorded:
-        raise InputError("The suspect was a Python module, so the transcript has no file hash to compare with.")
-    if len(recorded) > 1 and not path.is_dir():  # Shards and external data lie beside the file that names them.
-        others = [path.parent / Path(file.name).name for file in recorded]
-        paths = others if path.name.endswith(".index.json") else [path, *others[1:]]
-    else:
-        paths = [path / Path(file.name).name for file in recorded] if path.is_dir() else [path]
-    for given, audited in zip(paths, recorded, strict=True):
-        try:
-            found = describe_file(given).sha256
-        except OSError as error:
-            raise InputError(f"Can't read the suspect {given}: {error.strerror}.") from error
-        if found != audited.sha256:
-            raise InvalidRecordError(f"{given} is not the audited file: its SHA-256 is {found}, not {audited.sha256}.")
+        raise InputError("The suspect was a Python module or an endpoint, so there is no file hash to compare with.")
+    try:
+        locator.weights.stat()
+        missing = first_missing(recorded, locator)
+    except OSError as error:
+        raise InputError(f"Can't read the suspect {error.filename}: {error.strerror}.") from error
+    if missing:
+        message = f"{argument} is not the audited file or folder: {missing.name} had the SHA-256 {missing.sha256}."
+        raise InvalidRecordError(message, "suspect")
+
+
+def _check_models(audit: Audit, commitment: Commitment) -> None:
+    if difference := audit.model.identity.difference(commitment.model):
+        raise InvalidRecordError(f"The audited model doesn't match the commitment: {difference}.", "model")
+    taken_out = {each.identity.tensors for each in audit.references if each.role == "base" and not each.rounded}
+    if len(taken_out) > MOST_BASES or sum(each.role == "base" for each in audit.references) > 2 * MOST_BASES:
+        raise InvalidRecordError(f"The transcript has over {MOST_BASES} bases.")
+    for base in commitment.bases:
+        if base.tensors not in taken_out:
+            raise InvalidRecordError(f"The declared base {base.label} was left out of the audit.", "model")
+
+
+def _verifiers_roots(audit: Audit) -> list[timestamps.Root]:
+    try:
+        return [timestamps.root_from(from_base64(text, "root certificate")) for text in audit.authorities]
+    except ValueError as error:
+        raise InvalidRecordError("One of the transcript's authorities is not a certificate.") from error
 
 
 def verify(
     transcript: PathArgument,
     *,
     owner: PathArgument | None = None,
-    verifier: PathArgument | None = None,
+    verifier: PathArgument | Sequence[PathArgument] | None = None,
     suspect: PathArgument | None = None,
+    tsa_roots: Sequence[PathArgument] = (),
 ) -> Verified:
-    """Raise `InvalidRecordError` unless all holds. The steps are those of `protocol/records.md`, section 7."""
-    pins = {
-        role: None if key is None else fingerprint_of(key) for role, key in (("owner", owner), ("verifier", verifier))
-    }
+    """Raise `InvalidRecordError` unless all holds. The steps are those of `protocol/records.md`, section 8."""
+    verifiers = [verifier] if isinstance(verifier, str | os.PathLike) else verifier or []
+    pins = {"owner": [] if owner is None else [fingerprint_of(owner)], "verifier": list(map(fingerprint_of, verifiers))}
+    roots = timestamps.read_roots(list(map(Path, tsa_roots)))
     # 1 to 5. Signatures and hashes.
     record = Transcript.check(files.read(Path(transcript), "transcript", archive.LIMIT))
     audit, commitment = record.audit.content, record.commitment.content
     # 6. The signers are the ones expected.
     for role, signer in (("owner", commitment.signer), ("verifier", audit.signer)):
-        if pins[role] not in (None, signer.key.fingerprint):
-            raise InvalidRecordError(f"The {role}'s key differs: {signer.key.fingerprint} signed, not {pins[role]}.")
-    # 7. The model that was asked is the committed one.
-    if difference := audit.model.identity.difference(commitment.model):
-        raise InvalidRecordError(f"The audited model doesn't match the commitment: {difference}.")
+        if pins[role] and signer.key.fingerprint not in pins[role]:
+            message = f"The {role}'s key differs: {signer.key.fingerprint} signed, not {' or '.join(pins[role])}."
+            raise InvalidRecordError(message, "signer")
+    # 7. The models that were asked are the committed ones.
+    _check_models(audit, commitment)
     # 8. The findings follow from the answers.
     if audit.scoring != SCORING_VERSION:
         raise InvalidRecordError(f"The transcript uses scoring version {audit.scoring}, which this nwaas doesn't know.")
     challenge = Challenge.derive(record.commitment.id, audit.suspect.identity.tensors, audit.nonce)
     kit = open_kit(record.opening, commitment)
-    findings, _ = evaluate(challenge, kit, record.answers, audit.suspect.failure is not None)
-    findings = _within(kit.tolerance, audit, findings)
+    findings, extracted = evaluate(challenge, kit, record.answers, audit.suspect.failure is not None, audit.references)
+    findings = Outcome.of(record, _within(kit.tolerance, audit, findings), _verifiers_roots(audit)).findings
     if differences := list(_differences(audit.findings, asdict(findings), "findings")):
-        raise InvalidRecordError(f"The findings don't follow from the answers: {'; '.join(differences[:4])}.")
+        raise InvalidRecordError(
+            f"The findings don't follow from the answers: {'; '.join(differences[:4])}.", "findings"
+        )
     # 9. The suspect is the file in question.
     if suspect is not None:
         _check_suspect(audit, suspect)
-    unpinned = tuple(role for role, pin in pins.items() if pin is None)
-    return Verified(findings, audit, commitment, unpinned, suspect is not None)
+    # 10. Times and priority, by the checker's own roots.
+    outcome = vars(Outcome.of(record, findings, roots))
+    unpinned = tuple(role for role, pin in pins.items() if not pin)
+    return Verified(
+        **outcome, unpinned=unpinned, suspect_checked=suspect is not None, record=record, kit=kit, extracted=extracted
+    )
+
+
+@dataclass(frozen=True)
+class Concurrence:
+    """How several transcripts stand to each other."""
+
+    same_dispute: bool
+    """Whether they have one owner, one committed model and one suspect."""
+    verifiers: int
+    agree: bool
+
+    @classmethod
+    def of(cls, transcripts: Sequence[Verified]) -> "Concurrence":
+        disputes = {
+            (each.commitment.signer.public_key, each.commitment.model.tensors, each.audit.suspect.identity.tensors)
+            for each in transcripts
+        }
+        verdicts = {each.verdict.accuses or each.verdict for each in transcripts}
+        verifiers = {each.audit.signer.public_key for each in transcripts}
+        return cls(len(disputes) == 1, len(verifiers), len(disputes) == len(verdicts) == 1)

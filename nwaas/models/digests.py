@@ -2,13 +2,18 @@
 
 import hashlib
 import inspect
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
-from nwaas.hashing import tagged_hash
+from nwaas.description import Loader, ModelIdentity
+from nwaas.errors import InputError
+from nwaas.hashing import describe_file, tagged_hash
+
+Identify = Callable[[Loader], ModelIdentity]
 
 
 def _tensor_hash(tensor: Tensor) -> bytes:
@@ -21,6 +26,19 @@ def tensors_digest(tensors: Iterable[Tensor]) -> str:
     """Names, order and repeats don't count, so the digest survives renamed keys and tied tensors left out."""
     with ThreadPoolExecutor() as pool:
         return tagged_hash("tensors", *sorted(set(pool.map(_tensor_hash, tensors)))).hex()
+
+
+def identify(
+    paths: Sequence[Path], tensors: Iterable[Tensor], notes: tuple[str, ...], root: Path | None = None
+) -> Identify:
+    """Take both digests now, before any call can change the weights. The loader is known only later."""
+    try:
+        with ThreadPoolExecutor() as pool:
+            hashing = pool.map(lambda path: describe_file(path, root), paths)
+            digest, files = tensors_digest(tensors), tuple(hashing)
+    except OSError as error:
+        raise InputError(f"Can't read {error.filename}: {error.strerror}.") from error
+    return lambda loader: ModelIdentity(digest, files, loader, notes)
 
 
 def _source(layer: type) -> str:

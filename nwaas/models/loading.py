@@ -1,50 +1,32 @@
-"""From a path, a `WEIGHTS@FILE.py:NAME` or a module, to a network that is ready to be asked."""
+"""From a model's name, or from a module, to a network that is ready to be asked."""
 
 import copy
 import warnings
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import torch
 from torch import Tensor, nn
 
 from nwaas.description import Loader, ModelIdentity
-from nwaas.errors import InputError
-from nwaas.hashing import describe_file
-from nwaas.locator import Locator
-from nwaas.models.digests import structure_digest, tensors_digest
+from nwaas.errors import InputError, UnknownArchitectureError
+from nwaas.locator import Locator, is_hub_name
+from nwaas.models.diffusion import loading as diffusion
+from nwaas.models.diffusion.folder import Folder
+from nwaas.models.diffusion.hub import fetched
+from nwaas.models.digests import Identify, identify, tensors_digest
 from nwaas.models.formats import read_model_file
 from nwaas.models.formats.contents import Graph
 from nwaas.models.network import Network, first_line, seeded
-from nwaas.models.state import plain_state
-from nwaas.models.user_class import UserClass, fill
-
-_Identify = Callable[[Loader], ModelIdentity]
-
-
-class UnknownArchitectureError(InputError):
-    """The weights need a class."""
+from nwaas.models.state import fill, plain_state
+from nwaas.models.torch_module import torch_network
+from nwaas.models.user_class import UserClass
 
 
-def _torch_network(module: nn.Module, identity: ModelIdentity, device: torch.device, call: Any = None) -> Network:
-    loader = msgspec.structs.replace(identity.loader, structure=structure_digest(module))
-    module.to(device).float().eval().requires_grad_(False)
-
-    def first_output(*inputs: Tensor) -> Tensor:
-        output = call(module, *inputs) if call else module(*inputs)
-        first: Tensor = output[0] if isinstance(output, tuple | list) else output
-        return first
-
-    return Network(msgspec.structs.replace(identity, loader=loader), first_output, device)
-
-
-def _recognised(state: dict[str, Tensor], identify: _Identify, device: torch.device) -> Network:
+def _recognised(state: dict[str, Tensor], identity_with: Identify, device: torch.device) -> Network:
     with warnings.catch_warnings(action="ignore"), seeded(0):
         import spandrel
 
@@ -59,17 +41,19 @@ def _recognised(state: dict[str, Tensor], identify: _Identify, device: torch.dev
                 "WEIGHTS@FILE.py:NAME, where NAME() returns the nn.Module, or export the model to ONNX. MAT and "
                 "Restormer need the extra `nwaas[noncommercial]`."
             ) from error
-    identity = identify(Loader("spandrel", descriptor.architecture.id))
+    identity = identity_with(Loader("spandrel", descriptor.architecture.id))
     # The descriptor's own call would pad on one side, which fakes an asymmetry, and would cut off gradients.
-    network = _torch_network(descriptor.model, identity, device, descriptor._call_fn)
+    network = torch_network(descriptor.model, identity, device, descriptor._call_fn)
     needs = descriptor.size_requirements
-    return replace(network, takes_mask=descriptor.purpose == "Inpainting", accepts=lambda canvas: needs.check(*canvas))
+    takes = "rgb+mask" if descriptor.purpose == "Inpainting" else None
+    return replace(network, input=takes, accepts=lambda canvas: needs.check(*canvas))
 
 
 def load_module(module: object, device: torch.device) -> Network:
     """Works on a copy: some networks rewrite their own weights when they are called."""
     if not isinstance(module, nn.Module):
-        raise InputError(f"A model is a path or an nn.Module, and not {type(module).__name__}.")
+        hint = " Save the pipeline and name its folder, or pass its unet." if hasattr(module, "unet") else ""
+        raise InputError(f"A model is a path or an nn.Module, and not {type(module).__name__}.{hint}")
     if isinstance(module, nn.DataParallel) or hasattr(module, "_orig_mod"):
         return load_module(next(module.children()), device)
     # Weight normalisation leaves computed tensors on a layer, which refuse to be copied.
@@ -81,35 +65,37 @@ def load_module(module: object, device: torch.device) -> Network:
         raise InputError(f"Can't copy the module, and won't run the original: {first_line(error)}") from error
     tensors = [value for value in twin.state_dict().values() if isinstance(value, Tensor)]
     identity = ModelIdentity(tensors_digest(tensors), (), Loader("module", type(twin).__name__))
-    return _torch_network(twin, identity, device)
+    return torch_network(twin, identity, device)
 
 
 def load_file(locator: Locator, device: torch.device) -> Network:
-    contents = read_model_file(locator.weights)
-    # Digests come before any call.
-    with ThreadPoolExecutor() as pool:
-        files = pool.map(describe_file, contents.paths)
-        digest = tensors_digest(contents.tensors if isinstance(contents, Graph) else contents.tensors.values())
+    network = _load(locator, fetched(locator.weights), device)
+    hub = locator.weights.as_posix() if is_hub_name(locator.weights) and not locator.loras else None
+    return replace(network, identity=msgspec.structs.replace(network.identity, hub=hub))
 
-    described = tuple(files)
 
-    def identify(loader: Loader) -> ModelIdentity:
-        return ModelIdentity(digest, described, loader, contents.notes)
-
+def _load(locator: Locator, path: Path, device: torch.device) -> Network:
+    if not locator.factory and (folder := Folder.at(path)):
+        return diffusion.load(locator, folder, device)
+    contents = read_model_file(path)
+    if not isinstance(contents, Graph) and not locator.factory and diffusion.claims(locator, contents):
+        return diffusion.load(locator, contents, device)
+    tensors = contents.tensors if isinstance(contents, Graph) else contents.tensors.values()
+    identity_with = identify(contents.paths, tensors, contents.notes)
     try:
         if isinstance(contents, Graph):
-            if locator.factory:
-                raise InputError("An ONNX file is its own architecture. Leave out the part from the @ on.")
+            if locator != Locator(locator.weights):
+                raise InputError("An ONNX file is its own architecture. Leave out the part from the @ or the + on.")
             from nwaas.models.onnx_runtime import onnx_network
 
-            return onnx_network(contents.serialised, identify(Loader("onnx", "graph", contents.code)), device)
+            return onnx_network(contents.serialised, identity_with(Loader("onnx", "graph", contents.code)), device)
         state = plain_state(contents.tensors)
         if not locator.factory:
-            return _recognised(state, identify, device)
+            return _recognised(state, identity_with, device)
         architecture = UserClass.read(*locator.factory)
         module = architecture.build()
         fill(module.float(), state, architecture.name)
-        return _torch_network(module, identify(Loader("class", architecture.name, architecture.code)), device)
+        return torch_network(module, identity_with(Loader("class", architecture.name, architecture.code)), device)
     except InputError as error:
         raise type(error)(f"{locator.weights}: {error}") from error
 

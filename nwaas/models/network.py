@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -25,10 +26,25 @@ class Network:
     call: Callable[..., Tensor]
     """Takes and gives float32 batches, with images as NCHW."""
     device: torch.device
-    takes_mask: bool = False
-    """Whether the file itself says so."""
+    input: str | None = None
+    """What it takes, as `--input` would say, where the file itself tells."""
     fixed_canvas: Canvas | None = None
     accepts: Callable[[Canvas], bool] = _any_canvas
+    draw: Callable[[Tensor, Tensor], Tensor] | None = None
+    """A text-to-image pipeline's whole job: starting noise and a text embedding go in, and an image comes out."""
+    weights: tuple[Tensor, ...] = ()
+    """Those that `call` uses, where they can be reached."""
+
+    @cached_property
+    def in_bfloat16(self) -> bool:
+        matrices = [weight for weight in self.weights if weight.ndim > 1]
+        return bool(matrices) and all(torch.equal(weight, weight.bfloat16().float()) for weight in matrices)
+
+    def rounded(self) -> "Network":
+        """Changes the loaded weights, never the file or the module that they came from."""
+        for weight in self.weights:
+            weight.copy_(weight.bfloat16())
+        return self
 
 
 def choose_device(name: str | None) -> torch.device:

@@ -3,7 +3,7 @@
 import re
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from nwaas.errors import InputError
 
@@ -11,7 +11,7 @@ _WRAPPERS = re.compile(r"^(?:(?:module|_orig_mod|netG)\.)+|(?<=\.)_orig_mod\.")
 _QUANTISED = (torch.int8, torch.uint8)
 
 
-def bare_name(key: str) -> str:
+def _bare_name(key: str) -> str:
     return _WRAPPERS.sub("", key)
 
 
@@ -22,7 +22,32 @@ def plain_state(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
             f"The weights are quantised, with scales such as {', '.join(map(repr, scales[:3]))} whose rule nwaas "
             "can't know. Multiply them out and save floats, or export the model to ONNX."
         )
-    state = {bare_name(key): t.float() if t.is_floating_point() else t for key, t in tensors.items()}
+    state = {_bare_name(key): t.float() if t.is_floating_point() else t for key, t in tensors.items()}
     if len(state) < len(tensors):
         raise InputError("The file holds two networks whose tensors have the same names. Save one by itself.")
     return state
+
+
+def fill(module: nn.Module, tensors: dict[str, Tensor], name: str, assign: bool = False) -> None:
+    """Load every weight. A tied one may be left out of the file, but none may stay at its random start."""
+    state = module.state_dict(keep_vars=True)
+    own = {_bare_name(key): key for key in state}
+    # A training script's wrapper, such as `model.` or `net_g.`, puts one more prefix on every name.
+    while tensors and not tensors.keys() & own.keys() and len({key.partition(".")[0] for key in tensors}) == 1:
+        if not all("." in key for key in tensors):
+            break
+        tensors = {key.partition(".")[2]: tensor for key, tensor in tensors.items()}
+    given = {own.get(key, key): tensor for key, tensor in tensors.items()}
+    filled = {id(state[key]) for key in given if key in state}
+    problems = {
+        "has no place for": [key for key in given if key not in state],
+        "also needs": [k for k in state if id(state[k]) not in filled and not k.endswith("num_batches_tracked")],
+    }
+    for problem, keys in problems.items():
+        if keys:
+            more = f" and {len(keys) - 1} more" if keys[1:] else ""
+            raise InputError(f"The weights don't fit {name}(): it {problem} {keys[0]!r}{more}.")
+    try:
+        module.load_state_dict(given, strict=False, assign=assign)
+    except RuntimeError as error:
+        raise InputError(f"The weights don't fit {name}(): {str(error).splitlines()[1].strip()}") from error

@@ -5,7 +5,7 @@ import importlib.util
 import sys
 import types
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -14,7 +14,6 @@ from torch import Tensor, nn
 
 from nwaas.errors import InputError
 from nwaas.models.network import first_line, seeded
-from nwaas.models.state import bare_name
 
 
 @dataclass(frozen=True)
@@ -51,42 +50,40 @@ class UserClass:
                 if file == top.with_suffix(".py") or file.is_relative_to(top):
                     del sys.modules[name]
 
-    def build(self) -> nn.Module:
+    @contextmanager
+    def _names(self) -> Iterator[types.ModuleType]:
         namespace = types.ModuleType(f"nwaas_class_{self.code[:16]}")
         namespace.__file__ = str(self.path)
         sys.modules[namespace.__name__] = namespace
         with self._neighbours(), seeded(0):
             try:
                 exec(compile(self.source, self.path, "exec"), vars(namespace))
-                module = getattr(namespace, self.name)()
+                yield namespace
             except (Exception, SystemExit) as error:  # The user's code can raise anything.
-                cause = f"{type(error).__name__}: {first_line(error)}"
-                raise InputError(f"Calling {self.name}() from {self.path} failed with {cause}") from error
+                what = f"Calling {self.name}() from" if self.name else "Running"
+                raise InputError(
+                    f"{what} {self.path} failed with {type(error).__name__}: {first_line(error)}"
+                ) from error
+
+    def build(self) -> nn.Module:
+        with self._names() as namespace:
+            module = getattr(namespace, self.name)()
         if not isinstance(module, nn.Module):
             raise InputError(f"{self.name}() in {self.path} returns {type(module).__name__}, and not an nn.Module.")
         return module
 
+    def architectures(self) -> dict[str, frozenset[tuple[int, ...]]]:
+        """The shapes of the named one. Without a name, of each that the file defines and that takes no argument."""
+        if self.name:
+            return {self.name: matrix_shapes(self.build().state_dict())}
+        found = {}
+        with self._names() as namespace:
+            for name, factory in list(vars(namespace).items()):
+                if callable(factory) and factory.__module__ == namespace.__name__ and not name.startswith("_"):
+                    with suppress(TypeError):
+                        found[name] = factory()
+        return {name: matrix_shapes(m.state_dict()) for name, m in found.items() if isinstance(m, nn.Module)}
 
-def fill(module: nn.Module, tensors: dict[str, Tensor], name: str) -> None:
-    """Load every weight. A tied one may be left out of the file, but none may stay at its random start."""
-    state = module.state_dict(keep_vars=True)
-    own = {bare_name(key): key for key in state}
-    # A training script's wrapper, such as `model.` or `net_g.`, puts one more prefix on every name.
-    while tensors and not tensors.keys() & own.keys() and len({key.partition(".")[0] for key in tensors}) == 1:
-        if not all("." in key for key in tensors):
-            break
-        tensors = {key.partition(".")[2]: tensor for key, tensor in tensors.items()}
-    given = {own.get(key, key): tensor for key, tensor in tensors.items()}
-    filled = {id(state[key]) for key in given if key in state}
-    problems = {
-        "has no place for": [key for key in given if key not in state],
-        "also needs": [k for k in state if id(state[k]) not in filled and not k.endswith("num_batches_tracked")],
-    }
-    for problem, keys in problems.items():
-        if keys:
-            more = f" and {len(keys) - 1} more" if keys[1:] else ""
-            raise InputError(f"The weights don't fit {name}(): it {problem} {keys[0]!r}{more}.")
-    try:
-        module.load_state_dict(given, strict=False)
-    except RuntimeError as error:
-        raise InputError(f"The weights don't fit {name}(): {str(error).splitlines()[1].strip()}") from error
+
+def matrix_shapes(state: dict[str, Tensor]) -> frozenset[tuple[int, ...]]:
+    return frozenset(tuple(tensor.shape) for tensor in state.values() if tensor.ndim > 1)

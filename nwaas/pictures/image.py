@@ -3,9 +3,9 @@
 import io
 import math
 import random
-import warnings
 from collections import Counter
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from nwaas.errors import InputError
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "ICO", "PPM")
 _LEAST_CONTRAST = 2
+_MOST_PIXELS = 80_000_000
 
 
 def mark_size(width: int, height: int, pixels: int) -> tuple[int, int]:
@@ -50,19 +51,25 @@ def _as_shown(image: Image.Image) -> Image.Image:
     return on_white if darkest < 224 else on_black  # A white logo is meant for a dark page.
 
 
-def _open(path: Path) -> Image.Image:
+def _open(source: Path | BinaryIO, most_pixels: int = _MOST_PIXELS) -> Image.Image:
+    name = source if isinstance(source, Path) else "That"
     try:
-        with (
-            warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
-            Image.open(path, formats=_FORMATS) as image,
-        ):
+        with Image.open(source, formats=_FORMATS) as image:
+            if image.width * image.height > most_pixels:
+                raise Image.DecompressionBombError
             return _as_shown(image).convert("RGB")
     except UnidentifiedImageError as error:
-        raise InputError(f"{path} is not a picture that nwaas reads. Save it as PNG or JPEG.") from error
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise InputError(f"The picture {path} has over {Image.MAX_IMAGE_PIXELS:,} pixels. Scale it down.") from error
+        raise InputError(f"{name} is not a picture that nwaas reads. Save it as PNG or JPEG.") from error
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{name} is a picture of over {most_pixels:,} pixels. Scale it down.") from error
     except (OSError, ValueError, SyntaxError, ImageCms.PyCMSError) as error:
-        raise InputError(f"Can't read the picture {path}: {getattr(error, 'strerror', None) or error}.") from error
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Can't read the picture{f' {source}' * isinstance(source, Path)}: {cause}.") from error
+
+
+def read_pixels(picture: bytes, channels: int, most_pixels: int) -> NDArray[np.uint8]:
+    image = _open(io.BytesIO(picture), most_pixels)
+    return np.atleast_3d(np.asarray(image if channels == 3 else image.convert("L"))).transpose(2, 0, 1)
 
 
 def read_mark(path: Path, pixels: int) -> NDArray[np.uint8]:

@@ -3,7 +3,7 @@
 import io
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from nwaas.errors import InvalidRecordError
 
 LIMIT = 1 << 30
-_MOST_MEMBERS = 256
+_MOST_MEMBERS = 1024
 Tensors = dict[str, NDArray[Any]]
 
 
@@ -30,30 +30,34 @@ def unpack(data: bytes, what: str) -> dict[str, bytes]:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             entries = [entry for entry in archive.infolist() if not entry.is_dir()]
             if len(entries) > _MOST_MEMBERS or sum(entry.file_size for entry in entries) > LIMIT:
-                raise InvalidRecordError(f"The {what} is over the limit of {_MOST_MEMBERS} members or {LIMIT:,} bytes.")
-            if len({entry.filename for entry in entries}) < len(entries):
-                raise InvalidRecordError(f"The {what} has two members of one name.")
-            if any(entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in entries):
-                raise InvalidRecordError(f"The {what} has a member that is neither stored nor deflated.")
-            return {entry.filename: archive.open(entry).read(entry.file_size + 1) for entry in entries}
+                problem = f"is over the limit of {_MOST_MEMBERS} members or {LIMIT:,} bytes"
+            elif len({entry.filename for entry in entries}) < len(entries):
+                problem = "has two members of one name"
+            elif any(entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in entries):
+                problem = "has a member that is neither stored nor deflated"
+            else:
+                return {entry.filename: archive.open(entry).read(entry.file_size + 1) for entry in entries}
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OverflowError) as error:
-        raise InvalidRecordError(f"The {what} is damaged, or is no {what} at all: {error}.") from error
+        problem = f"is damaged, or is no {what} at all: {error}"
+    raise InvalidRecordError(f"The {what} {problem}.", "container")
 
 
 def save_tensors(tensors: Tensors) -> bytes:
     return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in tensors.items()})
 
 
-def load_tensors(data: bytes, what: str, expected: Mapping[str, tuple[str, int | None]]) -> Tensors:
-    """Load exactly the expected arrays. Each has a type and, unless that is None, a number of dimensions."""
+def load_tensors(
+    data: bytes, what: str, expected: Mapping[str, tuple[str, int | None]], optional: Sequence[str] = ()
+) -> Tensors:
+    """Load exactly the expected arrays, or all but the optional ones. Each has a type and a number of dimensions."""
     try:
         tensors = safetensors.numpy.load(data)
     except (safetensors.SafetensorError, KeyError, ValueError, TypeError) as error:
         raise InvalidRecordError(f"{what} is not a safetensors file of integers: {error}.") from error
-    if tensors.keys() != expected.keys():
+    if tensors.keys() not in (expected.keys(), expected.keys() - set(optional)):
         raise InvalidRecordError(f"{what} holds {sorted(tensors)}, and should hold {sorted(expected)}.")
-    for name, (dtype, dimensions) in expected.items():
-        array = tensors[name]
+    for name, array in tensors.items():
+        dtype, dimensions = expected[name]
         if array.dtype != dtype or dimensions not in (None, array.ndim) or not array.size or not array.ndim:
             raise InvalidRecordError(f"In {what}, {name} has the wrong type or shape: {array.dtype} {array.shape}.")
     return tensors

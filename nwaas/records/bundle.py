@@ -9,13 +9,15 @@ from typing import Annotated, ClassVar, Generic, Literal, TypeVar
 from msgspec import Meta, field
 
 from nwaas.description import Hex32, ModelIdentity, Strict, Text
-from nwaas.errors import InvalidRecordError
-from nwaas.records import strict_json
+from nwaas.errors import InputError, InvalidRecordError
+from nwaas.records import strict_json, timestamps
 from nwaas.records.keys import PrivateKey, PublicKey
+from nwaas.records.timestamps import Timestamp
 
 MEDIA_TYPE = "application/vnd.dev.sigstore.bundle.v0.3+json"
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
+MOST_TIMESTAMPS = 16
 
 
 class Signature(Strict, frozen=True):
@@ -33,8 +35,21 @@ class KeyHint(Strict, frozen=True):
     hint: str
 
 
+class Reply(Strict, frozen=True, rename="camel"):
+    signed_timestamp: str
+
+
+class Replies(Strict, frozen=True):
+    replies: Annotated[tuple[Reply, ...], Meta(max_length=MOST_TIMESTAMPS)] = field(name="rfc3161Timestamps")
+
+
 class Material(Strict, frozen=True, rename="camel"):
     public_key: KeyHint
+    timestamp_verification_data: Replies | None = None
+
+    @property
+    def replies(self) -> tuple[Reply, ...]:
+        return self.timestamp_verification_data.replies if self.timestamp_verification_data else ()
 
 
 class Bundle(Strict, frozen=True, rename="camel"):
@@ -92,10 +107,20 @@ class Signed(Generic[P]):
     id: str
     """The SHA-256 of the signed payload."""
     bundle: Bundle
+    timestamps: tuple[Timestamp, ...]
 
     @property
     def encoded(self) -> bytes:
         return strict_json.encode(self.bundle)
+
+    def stamped(self, url: str) -> "Signed[P]":
+        """With one more timestamp. The signature and the ID stay as they are."""
+        material, (signature,) = self.bundle.verification_material, self.bundle.dsse_envelope.signatures
+        if len(material.replies) == MOST_TIMESTAMPS:
+            raise InputError(f"The record has {MOST_TIMESTAMPS} timestamps already, which is the limit.")
+        reply = Reply(base64.b64encode(timestamps.request(url, base64.b64decode(signature.sig))).decode())
+        material = Material(material.public_key, Replies((*material.replies, reply)))
+        return check(strict_json.encode(Bundle(MEDIA_TYPE, material, self.bundle.dsse_envelope)), type(self.content))
 
 
 def _subjects(model: ModelIdentity) -> tuple[Subject, ...]:
@@ -139,14 +164,18 @@ def check(data: bytes, shape: type[P]) -> Signed[P]:
     statement = strict_json.decode(payload, Statement[shape], f"{noun}'s statement")  # type: ignore[valid-type]
     content: P = statement.predicate
     key, (signature,) = content.signer.key, envelope.signatures
-    if not key.signed(_pre_authentication(payload), from_base64(signature.sig, f"{noun}'s signature")):
+    raw = from_base64(signature.sig, f"{noun}'s signature")
+    if not key.signed(_pre_authentication(payload), raw):
         raise InvalidRecordError(
-            f"The {noun}'s signature is wrong: it was changed after signing, or signed by a key other than its own."
+            f"The {noun}'s signature is wrong: it was changed after signing, or signed by a key other than its own.",
+            "signature",
         )
     if not key.fingerprint == signature.keyid == bundle.verification_material.public_key.hint:
-        raise InvalidRecordError(f"The {noun}'s key ID is not the fingerprint of the key that signed it.")
+        raise InvalidRecordError(f"The {noun}'s key ID is not the fingerprint of the key that signed it.", "signature")
     if (statement.type, statement.predicate_type) != (STATEMENT_TYPE, shape.TYPE):
         raise InvalidRecordError(f"The statement is a {statement.predicate_type!r}, and not a {shape.TYPE}.")
     if statement.subject != _subjects(content.about()):
         raise InvalidRecordError(f"The {noun}'s subject is not the model that it describes.")
-    return Signed(content, hashlib.sha256(payload).hexdigest(), bundle)
+    replies = (from_base64(each.signed_timestamp, "timestamp") for each in bundle.verification_material.replies)
+    stamps = tuple(Timestamp.check(reply, raw) for reply in replies)
+    return Signed(content, hashlib.sha256(payload).hexdigest(), bundle, stamps)

@@ -28,8 +28,8 @@ def check_writable(path: Path) -> None:
         raise InputError(f"Can't write {path}: {folder} is not a writable folder. Choose another --out.")
 
 
-def create(path: Path, data: bytes, mode: int = 0o666) -> None:
-    """Make a new file that is on the disk, whole, before it has its name. An existing file is never replaced."""
+def create(path: Path, data: bytes, mode: int = 0o666, replace: bool = False) -> None:
+    """Make a file that is on the disk, whole, before it has its name. One of that name stays, unless `replace`."""
     draft = path.with_name(f".nwaas-{secrets.token_hex(8)}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -38,10 +38,10 @@ def create(path: Path, data: bytes, mode: int = 0o666) -> None:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            _name(draft, path)
+            (os.replace if replace else _name)(draft, path)
         finally:
             draft.unlink(missing_ok=True)
-        _sync(path.parent)
+        sync(path.parent)
     except OSError as error:
         raise InputError(f"Can't write {path}: {error.strerror}.") from error
 
@@ -56,7 +56,7 @@ def _name(draft: Path, path: Path) -> None:
         draft.replace(path)
 
 
-def _sync(folder: Path) -> None:
+def sync(folder: Path) -> None:
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:

@@ -1,11 +1,13 @@
 """`NWAAS_HOME`: one signing identity, and the openings of its commitments. A copy of the folder is a full backup."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from nwaas.errors import InputError
+from nwaas.locator import Locator
 from nwaas.records import files
 from nwaas.records.bundle import Signed, Signer
 from nwaas.records.commitment import Commitment
@@ -29,14 +31,14 @@ class Home:
         prompt: Callable[[bool], str] | None = None,
     ) -> None:
         self.path = Path(path or os.environ.get("NWAAS_HOME") or "~/.nwaas").expanduser()
-        self._passphrase = passphrase or os.environ.get("NWAAS_PASSPHRASE")
+        self.passphrase = passphrase or os.environ.get("NWAAS_PASSPHRASE")
         self._prompt = prompt
         self._private, self._public, self._name = (self.path / f"identity.{end}" for end in ("key", "pub", "name"))
 
     def _ask_passphrase(self, new: bool) -> str | None:
-        if not self._passphrase and self._prompt:
-            self._passphrase = self._prompt(new)
-        return self._passphrase
+        if not self.passphrase and self._prompt:
+            self.passphrase = self._prompt(new)
+        return self.passphrase
 
     @property
     def has_identity(self) -> bool:
@@ -100,15 +102,15 @@ class Home:
     def opening_path(self, commitment_id: str) -> Path:
         return self._kept(commitment_id, "opening")
 
-    def keep(self, commitment: Signed[Commitment], opening: Opening, model: Path | None) -> Path:
+    def keep(self, commitment: Signed[Commitment], opening: Opening, models: Sequence[Locator]) -> Path:
         """Store the opening first, sealed to this identity, and only then the commitment that needs it."""
         files.create(self.opening_path(commitment.id), opening.seal(commitment.id, self.key.public), 0o600)
         files.create(self._kept(commitment.id, "commitment.json"), commitment.encoded)
-        if model:
-            files.create(self._kept(commitment.id, "model-path"), os.fsencode(model.absolute()), 0o600)
+        places = (replace(model, factory=None).absolute() for model in models)
+        files.create(self._kept(commitment.id, "places"), os.fsencode("\0".join(map(str, places))), 0o600)
         return self._kept(commitment.id, "commitment.json")
 
-    def last_seen(self, commitment_id: str) -> Path | None:
-        """Where the model was when it was committed."""
-        note = self._kept(commitment_id, "model-path")
-        return Path(os.fsdecode(note.read_bytes())) if note.exists() else None
+    def last_seen(self, commitment_id: str) -> list[str]:
+        """Where the model and its bases were when it was committed."""
+        note = self._kept(commitment_id, "places")
+        return list(filter(None, os.fsdecode(note.read_bytes()).split("\0"))) if note.exists() else []

@@ -25,7 +25,8 @@ class PublicKey:
 
     def __post_init__(self) -> None:
         if len(self.raw) != 32 or not nacl.bindings.crypto_core_ed25519_is_valid_point(self.raw):
-            raise InvalidRecordError("The public key is of low order or off the curve: anyone could sign under it.")
+            message = "The public key is of low order or off the curve: anyone could sign under it."
+            raise InvalidRecordError(message, "signature")
 
     @classmethod
     def from_pem(cls, pem: bytes, source: str) -> Self:

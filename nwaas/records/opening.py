@@ -43,10 +43,10 @@ class Opening:
         salts = strict_json.decode(members.get(_SALTS, b""), dict[str, Hex32], "opening's list of salts")
         opening = cls({name: data for name, data in members.items() if name != _SALTS}, salts)
         if not salts.keys() == opening.secrets.keys() == commitment.secrets.keys():
-            raise InvalidRecordError("The opening doesn't match the commitment: it has other members.")
+            raise InvalidRecordError("The opening doesn't match the commitment: it has other members.", "opening")
         for name, found in opening.hashes(commitment.signer.key).items():
             if found != commitment.secrets[name]:
-                raise InvalidRecordError(f"The opening doesn't match the commitment: {name} differs.")
+                raise InvalidRecordError(f"The opening doesn't match the commitment: {name} differs.", "opening")
         return opening
 
     def seal(self, commitment_id: str, recipient: PublicKey) -> bytes:

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import ClassVar, Self
 
+import numpy as np
+
 from nwaas.evidence.exact import Array
 
 Shape = tuple[int, ...]
@@ -23,6 +25,8 @@ class Kind(ABC):
     fewest_parts: ClassVar[int]
     thresholds: ClassVar[tuple[tuple[float, float], ...]]
     """Corners of the line that gives the threshold for a model's plainness."""
+    sibling_thresholds: ClassVar[tuple[tuple[float, float], ...]]
+    """Siblings start from one point, so their steps can be alike too. This is the bar, by how much they inherit."""
     stranger_nearness: ClassVar[tuple[float, float]]
     """How near a stranger's answers, and their mean, can come to the owner's."""
     training_steps: ClassVar[int]
@@ -32,11 +36,14 @@ class Kind(ABC):
     limits: ClassVar[tuple[int, int]]
     not_ruled_out: ClassVar[tuple[str, ...]]
     """What a finding of no evidence leaves open."""
+    method: ClassVar[str]
+    """What an ideal model would do, for a report."""
 
     spec: str
     """The kind's name in `--input` and in a commitment."""
     side: str = "none"
     """What the model takes besides the probe."""
+    answer_channels: tuple[int, ...] = (1, 3)
 
     @classmethod
     @abstractmethod
@@ -55,13 +62,13 @@ class Kind(ABC):
     def questions(self, probes: Array, seed: bytes, grid: int) -> tuple[Array, ...]:
         """A batch for each input of the model, with every view of every probe. Side inputs come from the seed."""
 
-    @abstractmethod
     def spread(self, per_view: Array, grid: int) -> Array:
         """Lay values of shape (probes, views, ...) out as the model's answers are laid out."""
+        return np.array(per_view).reshape(-1, *per_view.shape[2:])
 
-    @abstractmethod
     def gather(self, batch: Array, count: int, grid: int) -> Array:
         """The inverse of `spread`."""
+        return batch.reshape(count, self.views, *batch.shape[1:])
 
     @abstractmethod
     def probe_gradient(self, gradient: Array, count: int, grid: int) -> Array:
@@ -78,9 +85,13 @@ class Kind(ABC):
     def compares_in(self, shape: Shape) -> bool:
         return len(shape) == 3 and all(0 < size <= 1024 for size in shape) and self.common_shape([shape]) == shape
 
-    @abstractmethod
     def window(self, answers: Array) -> Array:
         """The values of each answer that count, as (probes, views, values)."""
+        return answers.reshape(len(answers), self.views, -1)
+
+    def twins(self, values: Array) -> Array:
+        """All parts of the residual together, in one row for each probe."""
+        return np.asarray(self.views * values - values.sum(1, keepdims=True)).reshape(len(values), -1)
 
     @abstractmethod
     def accident(self, probes: Array, answers: Array) -> tuple[Array, float]:

@@ -56,11 +56,13 @@ class ImageKind(Kind):
     disguises: ClassVar = {name: _undoing(view) for view, name in enumerate(_TURNS)}
     fewest_parts = 4
     thresholds = ((0.0, 0.18), (0.05, 0.23), (0.3, 0.29), (0.6, 0.45), (0.8, 0.68), (1.0, 0.97))
+    sibling_thresholds = ((0.0, 0.0), (0.8, 0.72), (1.0, 0.72))
     stranger_nearness = (0.3, 0.4)
     training_steps = 6
     unit = 255
     limits = (0, 255)
     not_ruled_out = ("a model distilled from the owner's answers", "a copy that was heavily pruned or retrained")
+    method = "Each was a scene in its eight flips and rotations, which an ideal model would answer alike."
 
     def __init__(self, spec: str, channels: int) -> None:
         self.spec, self.channels = spec, channels

@@ -20,11 +20,17 @@ class LatentKind(Kind):
     fewest_parts = 1
     # Generators keep much of their random start: honest runs from one seed agree far more than image models do.
     thresholds = ((0.0, 0.46), (0.05, 0.46), (0.17, 1.0), (1.0, 1.0))
+    sibling_thresholds = ((0.0, 0.0), (0.8, 0.72), (1.0, 0.72))
     stranger_nearness = (0.3, -math.inf)
     training_steps = 0  # The residual is as strong as the image itself, so there is nothing to gain.
     unit = NORMAL_UNIT
     limits = (-NORMAL_LIMIT, NORMAL_LIMIT)
-    not_ruled_out = ("a copy whose latent space was rotated", "a copy that was heavily retrained")
+    not_ruled_out = (
+        "a copy whose latent space was rotated",
+        "a copy whose labels were permuted",
+        "a copy that was heavily retrained",
+    )
+    method = "Each was a latent and its negative, and nothing in the job says how their two images should differ."
 
     def __init__(self, spec: str, size: int, labels: int) -> None:
         self.spec, self._size, self._labels = spec, size, labels
@@ -48,21 +54,12 @@ class LatentKind(Kind):
         labels = stream(seed, "labels", (len(probes), 1), ">u4") % self._labels
         return latents, (labels.repeat(2, 0) == np.arange(self._labels)).astype(np.float32)
 
-    def spread(self, per_view: Array, grid: int) -> Array:
-        return np.array(per_view).reshape(-1, *per_view.shape[2:])
-
-    def gather(self, batch: Array, count: int, grid: int) -> Array:
-        return batch.reshape(count, 2, *batch.shape[1:])
-
     def probe_gradient(self, gradient: Array, count: int, grid: int) -> Array:
         return np.asarray(gradient[0::2] - gradient[1::2])
 
     def common_shape(self, answers: list[Shape]) -> Shape:
         height, width = (min(_LARGEST_SIDE, *(shape[axis] for shape in answers)) for axis in (1, 2))
         return (3 if all(shape[0] == 3 for shape in answers) else 1, height, width)
-
-    def window(self, answers: Array) -> Array:
-        return answers.reshape(len(answers), 2, -1)
 
     def accident(self, probes: Array, answers: Array) -> tuple[Array, float]:
         """Which latent direction makes which change is the accident, so there is nothing to take out.

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from nwaas.description import Paper, Twins
 from nwaas.errors import InvalidRecordError
@@ -10,6 +10,9 @@ from nwaas.evidence.exact import Array
 from nwaas.evidence.kinds.base import Kind, Shape
 from nwaas.records.archive import Tensors, load_tensors, save_tensors
 from nwaas.records.opening import Opening
+
+if TYPE_CHECKING:
+    from nwaas.jobs.subject import Subject
 
 KEY_BYTES = 32
 ENCODER, DECODER, _MARK, _FIXED = (f"{name}.safetensors" for name in ("encoder", "decoder", "mark", "fixed"))
@@ -50,6 +53,18 @@ class Kit(ABC):
     @abstractmethod
     def triggers(self, key: bytes) -> Array:
         """G: probes for the model."""
+
+    @property
+    def asked_as(self) -> Kind:
+        """The kind whose views and channels the answers to the triggers have."""
+        return self.kind
+
+    def reaches(self, subject: "Subject") -> bool:
+        """Whether the triggers can be put to this model."""
+        return True
+
+    def ask(self, subject: "Subject", key: bytes) -> Array:
+        return subject.ask(self.triggers(key), key, "Asking for the mark")
 
     @abstractmethod
     def decode(self, answers: Array) -> Array:

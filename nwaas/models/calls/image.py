@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from nwaas.description import ImageConvention, Range
+from nwaas.description import RANGES, Convention, ImageConvention, Range
 from nwaas.errors import NoAnswerError
-from nwaas.models.calls.runner import RANGES, Questions, Runner, as_tensors, image_size, running
+from nwaas.models.calls.runner import Questions, Runner, as_tensors, image_size, running
 from nwaas.models.network import Canvas, Network
 
 _SIDES = (32, 64, 48, 96, 128, 192, 224, 256, 384, 512, 1024)
@@ -104,17 +104,19 @@ class ImageRunner(Runner[ImageConvention]):
                 failure = failure or error
         raise failure or NoAnswerError("it takes no square image of up to 1024 pixels.")
 
-    def matched_to(self, other: Self, sample: Questions) -> Self:
+    def matched_to(self, wanted: Convention, sample: Questions) -> Self:
         """Where the other needs larger images, this network gets the very same ones, if it can take them."""
-        own, wanted = self.convention, other.convention
-        if own.canvas == wanted.canvas or self.network.fixed_canvas or not self.network.accepts(wanted.canvas):
+        own = self.convention
+        if not isinstance(wanted, ImageConvention) or own.canvas == wanted.canvas:
+            return self
+        if self.network.fixed_canvas or not self.network.accepts(wanted.canvas):
             return self
         try:
             found = self.varied(canvas=wanted.canvas)._measured(tuple(t[:1] for t in as_tensors(self.network, sample)))
         except NoAnswerError:
             return self
-        fits = found.convention.answer_side == own.answer_side and found.grid >= other.grid
-        return found.varied(grid=other.grid) if fits else self
+        fits = found.convention.answer_side == own.answer_side and found.grid >= wanted.grid
+        return found.varied(grid=wanted.grid) if fits else self
 
     def natural_range(self, sample: Questions) -> Range:
         """[0, 1], unless the answer stays clearly closer to the question in another range."""

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from nwaas.description import LatentConvention, Range
+from nwaas.description import RANGES, LatentConvention, Range
 from nwaas.errors import NoAnswerError
-from nwaas.models.calls.runner import RANGES, Questions, Runner, as_tensors, image_size, running
+from nwaas.models.calls.runner import Questions, Runner, as_tensors, image_size, running
 from nwaas.models.network import Network
 
 _LARGEST_SIDE = 64

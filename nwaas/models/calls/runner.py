@@ -1,7 +1,7 @@
 """Asking a network questions under one calling convention: arrays go in, and 16-bit images come out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Generic, Self, TypeVar
 
@@ -11,29 +11,41 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from nwaas.description import ImageConvention, LatentConvention, Range
+from nwaas.description import RANGES, Convention, ImageConvention, LatentConvention, NoiseConvention, Range
 from nwaas.errors import NoAnswerError
 from nwaas.models.network import Network, first_line, seeded
 from nwaas.progress import progress
 
-C = TypeVar("C", ImageConvention, LatentConvention)
+C = TypeVar("C", ImageConvention, LatentConvention, NoiseConvention)
 Questions = tuple[NDArray[Any], ...]
-RANGES: dict[Range, tuple[float, float]] = {"unit": (0, 1), "signed": (-1, 2), "byte": (0, 255)}
-"""Each range's black, and its distance to white."""
 _CPU_PIXELS, _ACCELERATOR_PIXELS = 1 << 14, 1 << 16
+
+
+@contextmanager
+def _failing() -> Iterator[None]:
+    try:
+        yield
+    except NoAnswerError:
+        raise
+    except Exception as error:  # Somebody else's network can raise anything.
+        raise NoAnswerError(f"it failed with {type(error).__name__}: {first_line(error)}") from error
 
 
 @contextmanager
 def running(network: Network, seed: int = 0, gradients: bool = False) -> Iterator[None]:
     """Seeded, in full precision, and with any failure as a `NoAnswerError`."""
     exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-    with seeded(seed, network.device), exact, torch.set_grad_enabled(gradients):
-        try:
-            yield
-        except NoAnswerError:
-            raise
-        except Exception as error:  # Somebody else's network can raise anything.
-            raise NoAnswerError(f"it failed with {type(error).__name__}: {first_line(error)}") from error
+    with seeded(seed, network.device), exact, torch.set_grad_enabled(gradients), _failing():
+        yield
+
+
+def call_as_is(network: Network, arrays: Sequence[NDArray[Any]]) -> NDArray[np.float32]:
+    """For a server. It touches no global state, so threads may call it at once."""
+    with torch.no_grad(), _failing():
+        inputs = (
+            torch.from_numpy(np.array(a, np.int64 if a.dtype.kind == "i" else np.float32, order="C")) for a in arrays
+        )
+        return network.call(*(tensor.to(network.device) for tensor in inputs)).float().cpu().numpy()
 
 
 def as_tensors(network: Network, arrays: Questions) -> tuple[Tensor, ...]:
@@ -56,6 +68,10 @@ class Runner(ABC, Generic[C]):
     def grid(self) -> int:
         return 1
 
+    @property
+    def range(self) -> Range | None:
+        return getattr(self.convention, "range", None)
+
     @abstractmethod
     def forward(self, first: Tensor, *others: Tensor) -> Tensor:
         """The answers in [0, 1], not yet clamped."""
@@ -64,17 +80,17 @@ class Runner(ABC, Generic[C]):
     def pixels(self, sample: tuple[Tensor, ...]) -> int:
         """The size of one question's work, to choose a batch by."""
 
-    @abstractmethod
-    def natural_range(self, sample: Questions) -> Range:
-        """The range that the network seems to be trained for."""
+    def natural_range(self, sample: Questions) -> Range | None:
+        """The range that the network seems to be trained for, if it gives images."""
+        return None
 
     def disguises(self, colour: bool) -> list[dict[str, object]]:
         """Changes to the convention that would cost a thief nothing."""
-        changes: list[dict[str, object]] = [{"range": name} for name in RANGES if name != self.convention.range]
+        changes: list[dict[str, object]] = [{"range": name} for name in RANGES if name != self.range]
         return [*changes, {"order": "bgr"}] if colour else changes
 
-    def matched_to(self, other: Self, sample: Questions) -> Self:
-        """This network, asked as the other one has to be asked."""
+    def matched_to(self, wanted: Convention, sample: Questions) -> Self:
+        """This network, asked as another one has to be asked."""
         return self
 
     def varied(self, **changes: object) -> Self:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from nwaas.errors import InputError
+from nwaas.locator import WEIGHT_SUFFIXES
 from nwaas.models.formats import onnx, pytorch, safetensors, sharded
 from nwaas.models.formats.contents import Graph, Weights
 
@@ -14,13 +15,12 @@ _FORMATS: list[_Format] = [
     (sharded.recognises, sharded.read),
     (onnx.recognises, onnx.read),
 ]
-_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin", ".ckpt", ".pkl", ".onnx")
 
 
 def _only_model_in(folder: Path) -> Path:
     visible = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
     found = [path for path in visible if path.name.endswith(".safetensors.index.json")]
-    found = found or [path for path in visible if path.suffix.lower() in _SUFFIXES]
+    found = found or [path for path in visible if path.suffix.lower() in WEIGHT_SUFFIXES]
     if len(found) != 1:
         names = ", ".join(path.name for path in found[:5]) or "none"
         raise InputError(f"The folder {folder} should hold one model, and holds {names}. Name the weights file.")
@@ -44,3 +44,9 @@ def read_model_file(path: Path) -> Weights | Graph:
     if b"<html" in start.lower() or b"<!doctype" in start.lower():
         raise InputError(f"{path} is an HTML page, not the weights. Download the file itself, not the page about it.")
     raise InputError(f"{path} is not a safetensors, PyTorch or ONNX file. If it is an archive, unpack it first.")
+
+
+def read_weights(path: Path) -> Weights:
+    if isinstance(contents := read_model_file(path), Graph):
+        raise InputError(f"{path} is an ONNX graph, where weights by name are needed.")
+    return contents

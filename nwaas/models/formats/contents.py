@@ -1,6 +1,6 @@
 """What a model file turns out to hold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from torch import Tensor
@@ -13,6 +13,7 @@ class Weights:
     paths: tuple[Path, ...]
     tensors: dict[str, Tensor]
     notes: tuple[str, ...] = ()
+    metadata: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -33,4 +33,4 @@ def read(path: Path) -> Weights:
             tensors = safetensors.torch.load_file(path) if end == size else safetensors.torch.load(file.read(end))
     except (safetensors.SafetensorError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise InputError(f"{path} is a damaged safetensors file: {error}.") from error
-    return Weights((path,), tensors, appended(size - end))
+    return Weights((path,), tensors, appended(size - end), header.get("__metadata__") or {})

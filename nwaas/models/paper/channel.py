@@ -34,7 +34,7 @@ class Channel:
         with seeded(secrets.randbits(63)):
             self.encoder = build_encoder(recipe.encoder, recipe.width, probe)
             self.decoder = build_decoder(recipe.decoder, recipe.width, answer[0], mark)
-        self._answer = answer
+        self._answer, self.key_length = answer, probe[0] if recipe.encoder == "upsampler" else KEY_VALUES
 
     def weights(self) -> tuple[dict[str, Array], dict[str, Array]]:
         first, second = ({k: v.numpy() for k, v in net.state_dict().items()} for net in (self.encoder, self.decoder))
@@ -85,7 +85,7 @@ class Channel:
                 pick = torch.randint(len(queries), (1,))
                 picked = [side[pick] for side in other_sides]
                 with torch.set_grad_enabled(through):
-                    triggers = self.encoder(torch.cat([right, torch.randn(1, KEY_VALUES).to(right)]))
+                    triggers = self.encoder(torch.cat([right, torch.randn_like(right)]))
                     keyed = self._ask(
                         runner, triggers, [torch.cat(pair) for pair in zip(own_sides, picked, strict=True)]
                     )

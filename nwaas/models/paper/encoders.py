@@ -1,4 +1,4 @@
-"""The paper's choices of G. Each turns a key of 256 values into one input of the model."""
+"""The paper's choices of G. Each turns a key of 256 values (the upsampler: 77) into one input of the model."""
 
 import itertools
 import math
@@ -74,8 +74,12 @@ _CONVOLUTIONAL: dict[str, Callable[[int, int], nn.Module]] = {
 
 
 def build_encoder(name: EncoderName, width: int, shape: tuple[int, ...]) -> nn.Module:
-    """An encoder whose output has this shape: an image in [0, 1], or a latent."""
+    """An encoder whose output has this shape: an image in [0, 1], a latent, or a text embedding."""
     base, last = math.ceil(64 * width / 100), nn.Sigmoid() if len(shape) == 3 else nn.Identity()
+    if name == "upsampler":
+        tokens, features = shape
+        mixed = [nn.Linear(tokens, tokens * base), nn.LeakyReLU(0.2), nn.Unflatten(1, (tokens, base))]
+        return nn.Sequential(*mixed, nn.Linear(base, features), nn.LayerNorm(features, elementwise_affine=False))
     if name == "mlp":
         hidden = [layer for size in (KEY_VALUES, 8 * base) for layer in (nn.Linear(size, 8 * base), nn.LeakyReLU(0.2))]
         return nn.Sequential(*hidden, nn.Linear(8 * base, math.prod(shape)), nn.Unflatten(1, shape), last)

@@ -1,0 +1,1 @@
+"""A verifier node's audits: a queue on the disk, and the confined process that runs each."""
