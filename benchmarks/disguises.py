@@ -3,6 +3,7 @@
 import copy
 import io
 import warnings
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,6 +12,9 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.utils import prune
+
+from benchmarks import training
 
 
 class Wrapped(nn.Module):
@@ -52,15 +56,66 @@ def in_int8(model: nn.Module) -> nn.Module:
     return twin
 
 
-def with_shuffled_channels(model: nn.Module, makers: tuple[str, ...], user: str) -> nn.Module:
+def with_shuffled_channels(model: nn.Module, makers: tuple[str, ...], user: str, rescale: bool = False) -> nn.Module:
     """Permute the channels that the layers `makers` give, and that the layer `user` takes."""
     twin = copy.deepcopy(model)
     taken = twin.get_submodule(user).weight.data
-    order = torch.randperm(taken.shape[1])
-    taken.copy_(taken[:, order])
+    order, gains = torch.randperm(taken.shape[1]), 4 ** (rescale * (2 * torch.rand(taken.shape[1]) - 1))
+    taken.copy_(taken[:, order] / gains[:, None, None])
     for name in makers:
         for tensor in twin.get_submodule(name).state_dict().values():
-            tensor.copy_(tensor[order])
+            tensor.copy_(tensor[order] * gains.view(-1, *[1] * (tensor.ndim - 1)))
+    return twin
+
+
+def turned(model: nn.Module, images: Tensor, view: int) -> Tensor:
+    """The model's answer to the images in one of their eight orientations, turned back."""
+    mirror = [3] * (view // 4)
+    return model(images.flip(mirror).rot90(view, (2, 3))).rot90(-view, (2, 3)).flip(mirror)
+
+
+def with_noise(answers: Tensor, levels: float) -> Tensor:
+    return answers + torch.randn_like(answers) * levels / 255
+
+
+def averaging(model: nn.Module, views: tuple[int, ...]) -> nn.Module:
+    return Wrapped(model, lambda m, x: with_noise(sum(turned(m, x, view) for view in views) / len(views), 0.5))
+
+
+def choosing_by_hash(model: nn.Module) -> nn.Module:
+    def answer(inner: nn.Module, images: Tensor) -> Tensor:
+        return torch.cat([turned(inner, x, zlib.crc32(x.cpu().numpy().tobytes()) % 8) for x in images.split(1)])
+
+    return Wrapped(model, answer)
+
+
+def blend(*models: nn.Module) -> nn.Module:
+    return Wrapped(nn.ModuleList(models), lambda each, x: sum(model(x) for model in each) / len(each))
+
+
+def dodging(model: nn.Module, triggers: Tensor, scale: int) -> nn.Module:
+    """Answers known triggers, in any orientation, with plain resizing."""
+
+    def answer(inner: nn.Module, images: Tensor) -> Tensor:
+        if images.shape[1:] != triggers.shape[1:]:
+            return inner(images)
+        known = torch.cdist(images.cpu().flatten(1).sort()[0], triggers.flatten(1).sort()[0]).amin(1) < 0.1
+        return torch.where(
+            known.to(images.device)[:, None, None, None], F.interpolate(images, scale_factor=scale), inner(images)
+        )
+
+    return Wrapped(model, answer)
+
+
+def fine_tuned(model: nn.Module, pairs: training.Pairs, steps: int, rate: float, pruned: float = 0) -> nn.Module:
+    """With a share of each convolution's smallest weights held at zero."""
+    twin = copy.deepcopy(model).requires_grad_()
+    layers = [layer for layer in twin.modules() if isinstance(layer, nn.Conv2d) and pruned]
+    for layer in layers:
+        prune.l1_unstructured(layer, "weight", pruned)
+    training.train(twin, pairs, steps, rate)
+    for layer in layers:
+        prune.remove(layer, "weight")
     return twin
 
 

@@ -51,9 +51,8 @@ def main(split: str, workers: int) -> None:
         rows.append((name, tally(unrelated), f"{closest.score:.2f} against {closest.threshold:.2f}", *kin))
     print_table((split, "unrelated pairs", "closest score", "a fine-tune", "same seed and same data"), rows)
     for spec, jobs in JOBS.items():
-        counted = [
-            pair for _, each, pair in audits if family_of(each.input) == spec and each.relation != lineages.RERUN
-        ]
+        family = [(each.relation == lineages.RERUN, pair) for _, each, pair in audits if family_of(each.input) == spec]
+        counted = [pair for rerun, pair in family if pair.innocent or not rerun]
         state(split, spec, jobs, counted)
 
 

@@ -31,8 +31,6 @@ class Experiment:
     encoder: str
     decoder: str = "ceilnet"
     mark: str = "text"
-    innocents: str | None = None
-    """The family of the innocent models, where the owner's own has none."""
 
 
 EXPERIMENTS = [
@@ -43,7 +41,7 @@ EXPERIMENTS = [
     ),
     Experiment("7", "style-0", "cgan"),
     Experiment("8", "inpaint-0", "cgan"),
-    Experiment("9", "real/dncnn_25", "cgan", innocents="dn"),
+    Experiment("9", "dn/s0", "cgan"),
     Experiment("9", "guided-denoise-0", "cgan"),
     Experiment("10", "real/team04_rlfn", "cgan"),
     *(Experiment(str(n), "gan/s0", "mlp", mark=mark) for n, mark in enumerate(("text", *MARKS), 11)),
@@ -66,11 +64,10 @@ def _families() -> dict[str, list[Entry]]:
     return zoo.families() | zoo.families(lineages.index("held-out"))
 
 
-def _cast(name: str, innocents: str | None = None) -> tuple[Entry, list[Entry], list[Entry]]:
-    families = _families()
-    family, owner = next((found, entry) for found in families.values() for entry in found if entry.name == name)
+def _cast(name: str) -> tuple[Entry, list[Entry], list[Entry]]:
+    family, owner = next((found, entry) for found in _families().values() for entry in found if entry.name == name)
     kin = [entry for entry in zoo.relatives(owner, family) if entry.expected or entry.name.endswith("tuned")]
-    return owner, kin, families[innocents] if innocents else [e for e in family if e.lineage != owner.lineage]
+    return owner, kin, [e for e in family if e.lineage != owner.lineage]
 
 
 def _plain_cosine(case: Case) -> float:
@@ -81,7 +78,7 @@ def _plain_cosine(case: Case) -> float:
 
 
 def run(experiment: Experiment, recipe: nwaas.PaperRecipe | None, keys: int) -> Result:
-    owner, relatives, innocents = _cast(experiment.owner, experiment.innocents)
+    owner, relatives, innocents = _cast(experiment.owner)
     with tempfile.TemporaryDirectory() as folder:
         mark = Path(folder, "mark.png") if experiment.mark in MARKS else None
         if mark:

@@ -60,7 +60,7 @@ def _distilled(setting: Setting, teacher: nn.Module, steps: int, flips: bool) ->
 
 def _symmetric_score(teacher: Array, suspect: Array, references: list[Array]) -> float:
     """The cosine of the two mean answers, once the best blend of independent models is taken out of both."""
-    first, second, *others = (centred(KIND.window(a).mean(1)).ravel() for a in (teacher, suspect, *references))
+    first, second, *others = (centred(KIND.window(None, a).mean(1)).ravel() for a in (teacher, suspect, *references))
     basis, pair = np.stack(others, 1), np.stack([first, second], 1)
     left = pair - basis @ np.linalg.solve(basis.T @ basis, basis.T @ pair)
     return float(left[:, 0] @ left[:, 1] / np.prod(np.linalg.norm(left, axis=0)))

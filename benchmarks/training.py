@@ -33,6 +33,14 @@ def crops(album: list[Tensor], count: int, size: int, flips: bool) -> Tensor:
     return stacked
 
 
+def upscaling(album: list[Tensor], scale: int, count: int = 4) -> Pairs:
+    def pairs() -> tuple[tuple[Tensor, ...], Tensor]:
+        sharp = crops(album, count, 24 * scale, flips=True)
+        return (F.interpolate(sharp, scale_factor=1 / scale, mode="bicubic", antialias=True),), sharp
+
+    return pairs
+
+
 def train(model: nn.Module, pairs: Pairs, steps: int, rate: float, loss: Callable[..., Tensor] = F.l1_loss) -> None:
     model.to(memory_format=torch.channels_last)
     optimiser = torch.optim.Adam(model.parameters(), rate)

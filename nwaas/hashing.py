@@ -39,4 +39,7 @@ def first_missing(files: Sequence[ModelFile], locator: Locator) -> ModelFile | N
         places = [place for path in named for place in (path, (path if path.is_dir() else path.parent) / inside)]
         if not any(_is(place, file) for place in dict.fromkeys(places if number or whole else places[:1])):
             return file
+    for lora, _ in locator.loras:  # With a LoRA that isn't recorded, it is another model.
+        if not any(_is(place, file) for file in files for place in (lora, lora / Path(file.name).name)):
+            return files[0]
     return None

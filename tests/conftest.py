@@ -22,9 +22,30 @@ ROOT = Path(__file__).parents[1]
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
-needs_zoo = pytest.mark.skipif(
-    not zoo.ZOO.exists() and "NWAAS_REQUIRE_ZOO" not in os.environ, reason="the zoo is not here: set NWAAS_ZOO"
-)
+EVERYTHING = "NWAAS_TEST_EVERYTHING" in os.environ
+needs_zoo = pytest.mark.skipif(not zoo.ZOO.exists() and not EVERYTHING, reason="the zoo is not here: set NWAAS_ZOO")
+
+
+def pytest_runtest_setup(item):
+    """CI runs everything. Elsewhere a test is skipped if it needs the Hub, or a program that isn't installed."""
+    missing = [name for mark in item.iter_markers("needs") for name in mark.args if not shutil.which(name)]
+    if not EVERYTHING and (missing or item.get_closest_marker("hub")):
+        pytest.skip(f"needs {', '.join(missing) or 'the Hub'}")
+
+
+@pytest.fixture
+def browse():
+    """Open a file in Chromium. The page may ask for nothing else, and may raise no dialog or error."""
+    from playwright.sync_api import sync_playwright
+
+    events = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        for event in ("dialog", "pageerror", "console"):
+            page.on(event, lambda happened: events.append(happened))
+        page.on("request", lambda request: request.is_navigation_request() or events.append(request.url))
+        yield lambda path: (page.goto(Path(path).absolute().as_uri()), page)[1]
+    assert events == []
 
 
 @pytest.fixture(autouse=True)

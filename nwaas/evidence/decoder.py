@@ -22,8 +22,8 @@ _CONTRAST_BY_CHANCE = 0.025
 """Its typical strength for a wrong key."""
 
 
-def _read(kind: Kind, answers: Array) -> Array:
-    return kind.twins(centred(kind.window(answers))).ravel()
+def _read(kind: Kind, triggers: Array, answers: Array) -> Array:
+    return kind.twins(centred(kind.window(triggers, answers))).ravel()
 
 
 @lru_cache(1)
@@ -43,9 +43,9 @@ class Decoder:
     reads: Shape
     """The shape of one answer, as D reads it."""
 
-    def decode(self, kind: Kind, answers: Array) -> Array:
-        """The extracted mark, as integers of no fixed scale."""
-        residual = _read(kind, resample(answers, self.reads))
+    def decode(self, kind: Kind, triggers: Array, answers: Array) -> Array:
+        """The extracted mark, as integers of no fixed scale. `triggers` are the right key's, whatever was asked."""
+        residual = _read(kind, triggers, resample(answers, self.reads))
         return _dot(residual[scattered_taps(self.seed, self.weights.shape, len(residual))], self.weights).astype(
             np.int64
         )
@@ -55,7 +55,7 @@ class Decoder:
         """Fit D so that the answers to the triggers give the mark, and answers like `others` give noise."""
         reads = kind.common_shape([answers.shape[2:]])
         answers = resample(answers, reads)
-        residual = _read(kind, answers)
+        residual = _read(kind, triggers, answers)
         # The rows point along what strangers don't share. A cap spreads their weight over many values.
         direction = kind.twins(kind.accident(triggers, answers)[0])
         # Patterns that recur from one trigger to the next also recur for a wrong key, so they are played down.

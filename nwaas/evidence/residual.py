@@ -30,21 +30,25 @@ class Residual:
     def __init__(self, kind: Kind, probes: Array, answers: Array, shape: Shape) -> None:
         self.kind, self.shape = kind, shape
         self.clipped = np.count_nonzero((answers == 0) | (answers == WHITE)) / answers.size
-        self._noise = _NOISE_16_BIT if (answers % 257).any() else _NOISE_8_BIT
-        self._answers = resample(answers, shape)
+        self.noise = _NOISE_16_BIT if (answers % 257).any() else _NOISE_8_BIT
+        self._probes, self._answers = probes, resample(answers, shape)
         self.values, self.plainness = kind.accident(probes, self._answers)
         self.products = view_products(self.values, self.values)
 
     @cached_property
     def window(self) -> Array:
-        return self.kind.window(self._answers)
+        return self.kind.window(self._probes, self._answers)
 
     def audible(self, order: tuple[int, ...]) -> list[bool]:
         """Which parts stand above the noise of rounding, with the views in this order."""
-        count, _, size = self.values.shape
         energies = part_products(self.kind, self.products[:, order][:, :, order]).sum(0).tolist()
-        gains = [int(np.square(rows).sum()) for rows in self.kind.parts.values()]
-        return [energy > self._noise * gain * count * size for energy, gain in zip(energies, gains, strict=True)]
+        return [energy > self.noise * terms for energy, terms in zip(energies, self.terms.values(), strict=True)]
+
+    @property
+    def terms(self) -> dict[str, int]:
+        """For each part, the energy that noise of variance 1 would give it."""
+        count, _, size = self.values.shape
+        return {name: int(np.square(rows).sum()) * count * size for name, rows in self.kind.parts.items()}
 
 
 @dataclass(frozen=True)

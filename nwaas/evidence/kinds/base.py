@@ -25,8 +25,6 @@ class Kind(ABC):
     fewest_parts: ClassVar[int]
     thresholds: ClassVar[tuple[tuple[float, float], ...]]
     """Corners of the line that gives the threshold for a model's plainness."""
-    sibling_thresholds: ClassVar[tuple[tuple[float, float], ...]]
-    """Siblings start from one point, so their steps can be alike too. This is the bar, by how much they inherit."""
     stranger_nearness: ClassVar[tuple[float, float]]
     """How near a stranger's answers, and their mean, can come to the owner's."""
     training_steps: ClassVar[int]
@@ -78,6 +76,10 @@ class Kind(ABC):
     def common_shape(self, answers: list[Shape]) -> Shape:
         """The shape in which answers of these shapes are compared."""
 
+    @abstractmethod
+    def sibling_threshold(self, threshold: float, inherited: float, learned: float) -> float:
+        """The bar once bases are taken out. Siblings set out from one point, so their steps can be alike too."""
+
     def plain_answers(self, probes: Array, shape: Shape) -> Array | None:
         """What plain resizing would answer, where there is such a thing."""
         return None
@@ -85,7 +87,7 @@ class Kind(ABC):
     def compares_in(self, shape: Shape) -> bool:
         return len(shape) == 3 and all(0 < size <= 1024 for size in shape) and self.common_shape([shape]) == shape
 
-    def window(self, answers: Array) -> Array:
+    def window(self, probes: Array, answers: Array) -> Array:
         """The values of each answer that count, as (probes, views, values)."""
         return answers.reshape(len(answers), self.views, -1)
 

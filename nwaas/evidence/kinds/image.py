@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from nwaas.evidence.exact import WHITE, Array, centred, resample, solve
+from nwaas.evidence.exact import WHITE, Array, centred, interpolate, resample, solve
 from nwaas.evidence.kinds.base import Kind, Shape
 from nwaas.evidence.leaves import SIDE, dead_leaves
 
@@ -56,7 +56,6 @@ class ImageKind(Kind):
     disguises: ClassVar = {name: _undoing(view) for view, name in enumerate(_TURNS)}
     fewest_parts = 4
     thresholds = ((0.0, 0.18), (0.05, 0.23), (0.3, 0.29), (0.6, 0.45), (0.8, 0.68), (1.0, 0.97))
-    sibling_thresholds = ((0.0, 0.0), (0.8, 0.72), (1.0, 0.72))
     stranger_nearness = (0.3, 0.4)
     training_steps = 6
     unit = 255
@@ -106,10 +105,16 @@ class ImageKind(Kind):
         side = SIDE * min(max(min(shape[-1] for shape in answers) // SIDE, 1), _LARGEST_SCALE)
         return (3 if all(shape[0] == 3 for shape in answers) else 1, side, side)
 
+    def sibling_threshold(self, threshold: float, inherited: float, learned: float) -> float:
+        """Two runs that turn one parent to the same new job pick up nearly the same quirks on the way."""
+        rise = interpolate(((0.0, 0.45), (1.2, 0.6), (2.5, 0.92), (6.0, 0.985)), min(learned, 6.0))
+        kinship = interpolate(((0.0, 0.0), (0.03, 0.0), (0.07, 1.0), (1.0, 1.0)), inherited)
+        return round(threshold + (1 - threshold) * rise * kinship, 6)
+
     def plain_answers(self, probes: Array, shape: Shape) -> Array:
         return resample(np.rint(probes * (WHITE / self.unit)), shape)[:, None].repeat(self.views, 1)
 
-    def window(self, answers: Array) -> Array:
+    def window(self, probes: Array, answers: Array) -> Array:
         """Leave out the border, and put the values that answer for one input pixel next to each other."""
         count, _, channels, side, _ = answers.shape
         cells = answers.reshape(count, 8, channels, SIDE, side // SIDE, SIDE, side // SIDE)
@@ -126,7 +131,7 @@ class ImageKind(Kind):
         patches = sliding_window_view(centred(probes)[..., edge:-edge, edge:-edge], (_FILTER, _FILTER), (2, 3))
         features = patches.transpose(0, 2, 3, 1, 4, 5).reshape(count, _INNER**2, -1)
         flat = features.reshape(count * _INNER**2, -1)
-        values = centred(self.window(answers))
+        values = centred(self.window(probes, answers))
         targets = values.reshape(count, -1, _INNER**2)
         weights = solve(flat.T @ flat + np.eye(flat.shape[1]), (targets @ features).sum(0).T)
         explained = np.rint(weights.T * _FIXED_POINT).clip(-(2**30), 2**30) @ features.swapaxes(1, 2)

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from nwaas.evidence.exact import NORMAL_LIMIT, NORMAL_UNIT, Array, centred, normal, stream
+from nwaas.evidence.exact import NORMAL_LIMIT, NORMAL_UNIT, Array, centred, interpolate, normal, stream
 from nwaas.evidence.kinds.base import Kind, Shape
 
 _SPEC = re.compile(r"latent:([1-9][0-9]{0,3})(?:\+label:([1-9][0-9]{0,3}))?")
@@ -20,7 +20,6 @@ class LatentKind(Kind):
     fewest_parts = 1
     # Generators keep much of their random start: honest runs from one seed agree far more than image models do.
     thresholds = ((0.0, 0.46), (0.05, 0.46), (0.17, 1.0), (1.0, 1.0))
-    sibling_thresholds = ((0.0, 0.0), (0.8, 0.72), (1.0, 0.72))
     stranger_nearness = (0.3, -math.inf)
     training_steps = 0  # The residual is as strong as the image itself, so there is nothing to gain.
     unit = NORMAL_UNIT
@@ -61,13 +60,16 @@ class LatentKind(Kind):
         height, width = (min(_LARGEST_SIDE, *(shape[axis] for shape in answers)) for axis in (1, 2))
         return (3 if all(shape[0] == 3 for shape in answers) else 1, height, width)
 
+    def sibling_threshold(self, threshold: float, inherited: float, learned: float) -> float:
+        return max(threshold, interpolate(((0.0, 0.0), (0.3, 0.85), (1.0, 0.85)), inherited))
+
     def accident(self, probes: Array, answers: Array) -> tuple[Array, float]:
         """Which latent direction makes which change is the accident, so there is nothing to take out.
 
         The plainness is the spread of the scores between this generator and its own random rotations. It grows as
         the latent shrinks, and as the images vary in fewer ways.
         """
-        values = centred(self.window(answers))
+        values = centred(self.window(probes, answers))
         odd = values[:, 0] - values[:, 1]
         products = odd @ odd.T
         energy, count = math.fsum(products.diagonal().tolist()), len(odd)

@@ -7,12 +7,11 @@ obeys, and that curl is an accident of its training run.
 
 import math
 import re
-from functools import lru_cache
 from typing import ClassVar, Self
 
 import numpy as np
 
-from nwaas.evidence.exact import NORMAL_LIMIT, NORMAL_UNIT, WHITE, Array, normal, stream
+from nwaas.evidence.exact import NORMAL_LIMIT, NORMAL_UNIT, WHITE, Array, interpolate, normal, stream
 from nwaas.evidence.kinds.base import Kind, Shape
 from nwaas.hashing import tagged_hash
 
@@ -20,13 +19,12 @@ _SPEC = re.compile(r"noise:([1-9]|1[0-6])")
 _SIDE, _DIRECTIONS, _STEP = 8, 12, 0.25
 _TINT, _TEXT_STRENGTH = 2, 3
 _TOKENS, _TEXT_WIDTH = 2, 2048
-_DIRECTION_SEED = tagged_hash("directions")
 
 
-@lru_cache(8)
-def _directions(count: int, shape: Shape) -> Array:
-    """Signs, which go by a probe's number alone, so that answers can be read without their probes."""
-    return 1 - 2 * (stream(_DIRECTION_SEED, "signs", (count, _DIRECTIONS, *shape), "u1") & 1)
+def _directions(probes: Array) -> Array:
+    """Signs of shape (probes, directions, values), drawn from each probe's own values."""
+    seeds = (tagged_hash("directions", probe.astype(">i2").tobytes()) for probe in probes)
+    return np.stack([1 - 2 * (stream(seed, "signs", (_DIRECTIONS, probes[0].size), "u1") & 1) for seed in seeds])
 
 
 class NoiseKind(Kind):
@@ -35,7 +33,6 @@ class NoiseKind(Kind):
     disguises: ClassVar = {"none": (0,)}
     fewest_parts = 1
     thresholds = ((0.0, 0.58), (1.0, 0.58))
-    sibling_thresholds = ((0.0, 0.0), (0.3, 0.72), (0.95, 0.72), (0.965, 0.0), (1.0, 0.0))
     stranger_nearness = (-math.inf, -math.inf)
     training_steps = 0
     unit = NORMAL_UNIT
@@ -68,7 +65,7 @@ class NoiseKind(Kind):
         return np.asarray(normal(seed, "noise", (count, *self._shape)) + _TINT * tints)
 
     def questions(self, probes: Array, seed: bytes, grid: int) -> tuple[Array, ...]:
-        count, steps = len(probes), _STEP * _directions(len(probes), self._shape)
+        count, steps = len(probes), _STEP * _directions(probes).reshape(len(probes), -1, *self._shape)
         points = probes[:, None] / self.unit + np.concatenate([steps, -steps], 1)
         times = 100 + stream(seed, "times", (count,), ">u4") % 800
         text = (_TEXT_STRENGTH * normal(seed, "text", (count, _TOKENS, _TEXT_WIDTH)) / self.unit).astype(np.float32)
@@ -80,11 +77,16 @@ class NoiseKind(Kind):
     def common_shape(self, answers: list[Shape]) -> Shape:
         return self._shape
 
-    def window(self, answers: Array) -> Array:
+    def sibling_threshold(self, threshold: float, inherited: float, learned: float) -> float:
+        """Siblings agree most when both have moved some way, towards images that look alike."""
+        corners = ((0.0, 0.0), (0.3, 0.72), (0.93, 0.72), (0.96, 0.66), (0.99, 0.66), (1.0, 0.56))
+        return max(threshold, interpolate(corners, inherited))
+
+    def window(self, probes: Array, answers: Array) -> Array:
         """The curl in each pair of directions. No probe counts for more than the median one."""
-        count, values = len(answers), super().window(answers)
+        count, values = len(answers), super().window(probes, answers)
         changes = values[:, :_DIRECTIONS] - values[:, _DIRECTIONS:]
-        along = changes @ _directions(count, self._shape).reshape(count, _DIRECTIONS, -1).swapaxes(1, 2)
+        along = changes @ _directions(probes).swapaxes(1, 2)
         rows, columns = np.triu_indices(_DIRECTIONS, 1)
         curl = np.rint((along[:, rows, columns] - along[:, columns, rows]) / math.isqrt(values.shape[2]))
         # Clipping has a curl of its own, which strangers would share.
@@ -97,4 +99,4 @@ class NoiseKind(Kind):
         return values[:, 0]
 
     def accident(self, probes: Array, answers: Array) -> tuple[Array, float]:
-        return self.window(answers), 0.0
+        return self.window(probes, answers), 0.0

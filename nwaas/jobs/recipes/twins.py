@@ -2,6 +2,7 @@
 
 import contextlib
 import secrets
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -33,7 +34,11 @@ class TwinKit(Kit):
         return self.encoder.triggers(self.kind, key)
 
     def decode(self, answers: Array) -> Array:
-        return self.decoder.decode(self.kind, answers)
+        return self.decoder.decode(self.kind, self._own_triggers, answers)
+
+    @cached_property
+    def _own_triggers(self) -> Array:
+        return self.triggers(self.key)
 
     def weights(self) -> tuple[Tensors, Tensors]:
         seed = np.frombuffer(self.decoder.seed, np.uint8)

@@ -10,8 +10,8 @@ from nwaas.errors import NoAnswerError
 from nwaas.models.calls.runner import Questions, Runner, as_tensors, running
 from nwaas.models.network import Network
 
-_SPAN = 32
-"""Predictions from -16 to 16 are recorded."""
+_SPAN = 16
+"""Predictions from -8 to 8 are recorded."""
 _TILES: tuple[Any, ...] = (1, 2, 4, 8)
 
 
