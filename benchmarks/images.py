@@ -149,8 +149,7 @@ def _rows(found: Results) -> Iterator[Row]:
     seen = "; ".join(f"{name} {before:.3f} to {after:.3f}" for name, (before, after) in means.items())
     yield "A copy behind JPEG 75", "NCC rises with training", seen, all(b < a for b, a in means.values())
 
-    times = speed.measure()
-    commit, *audits = (times[name] / times["forward"] for name in ("commit", "audit of a copy", "audit of a stranger"))
+    commit, *audits = speed.in_forward_passes().values()
     seen = f"{commit:.1f}; {audits[0]:.1f} for a copy, {audits[1]:.1f} for a stranger"
     yield "commit and audit on RLFN", "40 and 16 forward passes", seen, commit <= 40 and max(audits) <= 16
 

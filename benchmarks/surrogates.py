@@ -20,7 +20,7 @@ from nwaas.evidence.exact import WHITE, Array, centred
 from nwaas.evidence.kinds import parse_kind
 from nwaas.evidence.leaves import SIDE
 from nwaas.evidence.verdict import Judgement, judge
-from nwaas.jobs.subject import Subject, load
+from nwaas.jobs.subject import Loading, Subject
 
 KIND = parse_kind("rgb")
 MANY = 256
@@ -80,7 +80,7 @@ def examine(setting: Setting) -> list[tuple[str, bool, float, Judgement, list[fl
     seed, count = secrets.token_bytes(32), KIND.counts((3, SIDE * setting.scale, SIDE * setting.scale))[0]
     scenes, photos = KIND.draw(seed, MANY), (_questions(setting, training.photos("b"), 64, SIDE) * 255).round().numpy()
     subjects = {
-        name: Subject.fit(KIND, load(m, "cpu"), name) for name, m in ({"": teacher} | innocents | students).items()
+        name: Subject.fit(KIND, Loading("cpu")(m), name) for name, m in ({"": teacher} | innocents | students).items()
     }
     on_photos = {name: subject.ask(photos, seed, "") for name, subject in subjects.items()}
     taught = subjects.pop("").ask(scenes, seed, "")

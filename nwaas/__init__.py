@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from nwaas.evidence.verdict import Verdict
     from nwaas.jobs.audit import Audited, Auditor, audit
     from nwaas.jobs.commit import Committed, commit
+    from nwaas.jobs.digest import Digests, digest
     from nwaas.jobs.disclose import disclose, export_key
     from nwaas.jobs.identity import Identity, keygen
     from nwaas.jobs.recipes.paper import PaperRecipe
@@ -26,6 +27,7 @@ _NAMES = {
     "evidence.verdict": ("Verdict",),
     "jobs.audit": ("Audited", "Auditor", "audit"),
     "jobs.commit": ("Committed", "commit"),
+    "jobs.digest": ("Digests", "digest"),
     "jobs.disclose": ("disclose", "export_key"),
     "jobs.identity": ("Identity", "keygen"),
     "jobs.recipes.paper": ("PaperRecipe",),
@@ -42,6 +44,7 @@ __all__ = [
     "Auditor",
     "Committed",
     "Concurrence",
+    "Digests",
     "Home",
     "Identity",
     "InputError",
@@ -54,6 +57,7 @@ __all__ = [
     "Verified",
     "audit",
     "commit",
+    "digest",
     "disclose",
     "export_key",
     "keygen",

@@ -2,10 +2,12 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from nwaas.description import ModelFile
+from nwaas.errors import InputError
 from nwaas.locator import Locator
 
 
@@ -24,6 +26,27 @@ def describe_file(path: Path, root: Path | None = None) -> ModelFile:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
         return ModelFile(os.fsencode(name).decode(errors="replace"), file.tell(), digest)
+
+
+def tensor_hash(dtype: str, shape: Sequence[int], data_digest: bytes) -> bytes:
+    return tagged_hash("tensor", dtype.encode(), ",".join(map(str, shape)).encode(), data_digest)
+
+
+def tensors_digest(hashes: Iterable[bytes]) -> str:
+    """Names, order and repeats don't count, so the digest survives renamed keys and tied tensors left out."""
+    return tagged_hash("tensors", *sorted(set(hashes))).hex()
+
+
+def both_digests(
+    paths: Sequence[Path], hashes: Iterable[bytes], root: Path | None = None
+) -> tuple[str, tuple[ModelFile, ...]]:
+    """Of the tensors and of the files, side by side."""
+    try:
+        with ThreadPoolExecutor() as pool:
+            files = pool.map(lambda path: describe_file(path, root), paths)
+            return tensors_digest(hashes), tuple(files)
+    except OSError as error:
+        raise InputError(f"Can't read {error.filename}: {error.strerror}.") from error
 
 
 def _is(path: Path, file: ModelFile) -> bool:

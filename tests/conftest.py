@@ -20,6 +20,7 @@ from nwaas.models.toy import Upscaler
 
 ROOT = Path(__file__).parents[1]
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile("long", deadline=None, max_examples=1000, database=None)
 settings.load_profile("seeded")
 
 EVERYTHING = "NWAAS_TEST_EVERYTHING" in os.environ

@@ -1,5 +1,6 @@
 """Weight files as people really save them."""
 
+import hashlib
 import json
 import os
 import pickle
@@ -15,8 +16,9 @@ from torch import nn
 
 import nwaas
 from benchmarks.disguises import Wrapped, to_onnx
-from nwaas.jobs.subject import load
+from nwaas.jobs.subject import Loading
 from nwaas.models.toy import Upscaler
+from tests.conftest import cli
 
 EXAMPLE = torch.rand(1, 3, 64, 64)
 
@@ -41,7 +43,7 @@ CHECKPOINTS = {
 
 
 def same_model(story, path):
-    found, wanted = (load(spec, "cpu") for spec in (f"{path}{story.factory}", story.model))
+    found, wanted = (Loading("cpu")(spec) for spec in (f"{path}{story.factory}", story.model))
     return found.identity.tensors == wanted.identity.tensors and torch.equal(found.call(EXAMPLE), wanted.call(EXAMPLE))
 
 
@@ -54,16 +56,32 @@ def test_checkpoints(story, name, zipped):
 
 def test_the_choice_of_weights_is_recorded(story):
     torch.save(CHECKPOINTS["ema.pth"](story.module().state_dict()), "ema.pth")
-    assert load(f"ema.pth{story.factory}", "cpu").identity.notes == ("weights taken from params_ema",)
+    assert Loading("cpu")(f"ema.pth{story.factory}").identity.notes == ("weights taken from params_ema",)
 
 
-def test_appended_bytes(story):
-    Path("padded").write_bytes(story.weights.read_bytes() + b"\0")
-    assert same_model(story, "padded")
-    assert "1 bytes after" in load(f"padded{story.factory}", "cpu").identity.notes[0]
-    torch.save(story.module().state_dict(), "a.pth")
-    Path("b.pth").write_bytes(Path("a.pth").read_bytes() + b"\0")
-    assert same_model(story, "b.pth")
+@pytest.mark.parametrize("tail", [b"\n", b"\0junk" * 30_000], ids=len)
+@pytest.mark.parametrize("form", ["safetensors", "pth", "old pth", "onnx"])
+def test_appended_bytes(story, form, tail):
+    if form == "onnx":
+        to_onnx(story.module(), Path("clean"), EXAMPLE)
+    elif form == "safetensors":
+        Path("clean").write_bytes(story.weights.read_bytes())
+    else:
+        torch.save(story.module().state_dict(), "clean", _use_new_zipfile_serialization=form == "pth")
+    Path("longer").write_bytes(Path("clean").read_bytes() + tail)
+    clean, longer = (Loading("cpu")(name + story.factory * (form != "onnx")).identity for name in ("clean", "longer"))
+    assert (clean.notes, longer.notes) == ((), (f"{len(tail)} bytes after the end of the model were ignored",))
+    assert clean.tensors == longer.tensors
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float8_e4m3fn, torch.int64, torch.bool])
+def test_a_digest_is_the_same_in_any_container(dtype):
+    state = {"a": torch.rand(300, 1000).to(dtype), "b": torch.tensor(1).to(dtype), "c": torch.empty(0, 2)}
+    safetensors.torch.save_file(state, "one.safetensors", {"note": "kept out"})
+    torch.save({f"renamed.{name}": tensor for name, tensor in reversed(state.items())}, "other.pth")
+    first, second = (json.loads(cli("digest", name, "--json").stdout) for name in ("one.safetensors", "other.pth"))
+    assert first["tensors"] == second["tensors"]
+    assert first["files"][0]["sha256"] == hashlib.sha256(Path("one.safetensors").read_bytes()).hexdigest()
 
 
 def test_shards_in_a_hub_cache(story):
@@ -93,7 +111,7 @@ def test_fp8_scales_are_named(story):
     state |= {"body.0.weight": state["body.0.weight"].to(torch.float8_e4m3fn), "body.0.weight_scale": torch.ones(1)}
     safetensors.torch.save_file(state, "fp8")
     with pytest.raises(nwaas.InputError, match=r"body\.0\.weight_scale"):
-        load(f"fp8{story.factory}", "cpu")
+        Loading("cpu")(f"fp8{story.factory}")
 
 
 def test_tied_weights_are_restored_and_missing_ones_refused():
@@ -105,9 +123,9 @@ def test_tied_weights_are_restored_and_missing_ones_refused():
     )
     module = nn.Sequential(*[nn.Conv2d(3, 3, 1)] * 2)
     safetensors.torch.save_model(module, "tied")
-    assert torch.allclose(load("tied@net.py:tied", "cpu").call(EXAMPLE), module(EXAMPLE))
+    assert torch.allclose(Loading("cpu")("tied@net.py:tied").call(EXAMPLE), module(EXAMPLE))
     with pytest.raises(nwaas.InputError, match=r"also needs '1\.weight'"):
-        load("tied@net.py:loose", "cpu")
+        Loading("cpu")("tied@net.py:loose")
 
 
 def test_spandrel_recognises_the_weights_alone():
@@ -162,7 +180,7 @@ def test_bad_files_get_their_own_message_and_never_run(story):
     }
     for name, message in messages.items():
         with pytest.raises(nwaas.InputError, match=message):
-            load(name, "cpu")
+            Loading("cpu")(name)
     assert not Path("ran").exists()
 
 
@@ -204,4 +222,4 @@ def test_onnx_data_outside_the_folder_is_refused(location):
     graph.graph.initializer[0].external_data.add(key="location", value=location)
     Path("folder/model.onnx").write_bytes(graph.SerializeToString())
     with pytest.raises(nwaas.InputError, match="outside its own folder"):
-        load("folder/model.onnx", "cpu")
+        Loading("cpu")("folder/model.onnx")

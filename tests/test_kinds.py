@@ -17,7 +17,7 @@ from benchmarks import networks
 from benchmarks.case import committed
 from benchmarks.disguises import Wrapped, to_onnx
 from nwaas.evidence.kinds import parse_kind
-from nwaas.jobs.subject import Subject, load
+from nwaas.jobs.subject import Loading, Subject
 from nwaas.jobs.wording import explain
 from tests.conftest import cli
 
@@ -126,7 +126,7 @@ def swinir():
 )
 def test_full_size_architectures_load_and_run(build, name, spec, side):
     torch.save(build().state_dict(), "model.pth")
-    network, kind = load("model.pth", "cpu"), parse_kind(spec)
+    network, kind = Loading("cpu")("model.pth"), parse_kind(spec)
     assert (network.identity.loader.name, network.takes_mask) == (name, spec == "rgb+mask")
     runner = Subject.fit(kind, network, "model", value_range="unit").runner
     questions = tuple(each[:1] for each in kind.questions(kind.draw(b"", 1), b"", runner.grid))

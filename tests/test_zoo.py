@@ -2,7 +2,8 @@
 
 import pytest
 
-from benchmarks import brute_force, images, paper, zoo
+import nwaas
+from benchmarks import attacks, brute_force, images, paper, scan, zoo
 from benchmarks.case import committed
 from tests.conftest import needs_zoo
 
@@ -57,3 +58,14 @@ def test_generators(owner, mark):
 
 def test_brute_force():
     assert brute_force.on_a_small_generator(zoo.named("gan/s0"), 50).max() < 0.2
+
+
+def test_a_scan_of_the_zoo():
+    no_false_family, relatives = scan.on_the_zoo(scan.scan_the_zoo(nwaas.Home(), workers=1))
+    assert no_false_family[-1], no_false_family
+    assert relatives[-1], relatives
+
+
+def test_real_siblings_and_a_dishonest_owner():
+    rows = [*attacks.sibling(), *attacks.dishonest_owner("sr/s0", "sr/s1", keys=2), *attacks.generator_thief()]
+    assert [row for row in rows if not row[-1]] == []

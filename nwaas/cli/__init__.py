@@ -17,6 +17,9 @@ class _Commands(click.Group):
         except NwaasError as error:
             warn(error)
             ctx.exit(exit_code(error))
+        except MemoryError:
+            warn(InputError("That takes more memory than this machine gives. Nothing was written."))
+            ctx.exit(BAD_INPUT)
         except ModuleNotFoundError as error:
             warn(
                 InputError(f"This needs {error.name}, which a court's small install leaves out. Install nwaas in full.")
@@ -36,6 +39,6 @@ def main() -> None:
 
 for command in (
     *(owner.keygen, owner.commit, owner.stamp, owner.disclose, owner.key, verifier.audit),
-    *(court.verify, court.report, court.replay, operator.serve, operator.scan, demo.demo),
+    *(court.verify, court.report, court.replay, court.digest, operator.serve, operator.scan, demo.demo),
 ):
     main.add_command(command)

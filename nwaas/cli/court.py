@@ -142,3 +142,15 @@ def replay(transcript: str, as_json: bool, **options: Any) -> None:
         *["The endpoint wasn't asked again. Its raw replies, which are the verifier's testimony, were read anew."]
         * endpoint
     )
+
+
+@click.command()
+@click.argument("weights")
+@json_option
+def digest(weights: str, as_json: bool) -> None:
+    """Print the hashes by which records name the file WEIGHTS: that of its tensors alone, and its own."""
+    from msgspec import to_builtins
+
+    found = nwaas.digest(weights)
+    lines = [f"{found.tensors}  (tensors)", *(f"{file.sha256}  {file.name}" for file in found.files)]
+    say_json(to_builtins(found)) if as_json else say(*lines)

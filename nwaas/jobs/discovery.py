@@ -17,7 +17,7 @@ from nwaas.records.opening import HEADER_SIZE, addressed
 
 def _entries(*folders: Path) -> list[Path]:
     distinct = {folder.resolve(): folder for folder in folders}.values()
-    return [path for folder in distinct for path in sorted(folder.iterdir())]
+    return [path for folder in distinct for path in sorted(folder.iterdir()) if not path.name.startswith(".")]
 
 
 def _starts(*folders: Path) -> Iterator[tuple[Path, bytes]]:

@@ -16,6 +16,7 @@ SUSPECT = "suspect.safetensors"
 REPLIES = "replies/"
 _ANSWERS = ("uint16", 5)
 _FIXED = ("uint16", 1)
+_SMALL, _LARGEST = 64, 1024
 _KEYED = ("right_key", "wrong_key")
 
 
@@ -23,9 +24,9 @@ def reference_file(number: int) -> str:
     return f"reference-{number}.safetensors"
 
 
-def _shaped(name: str, answers: Array, kind: Kind, count: int) -> Array:
+def _shaped(name: str, answers: Array, kind: Kind, count: int, largest: int) -> Array:
     probes, views, channels, height, width = answers.shape
-    if (probes, views) != (count, kind.views) or channels not in kind.answer_channels or max(height, width) > 1024:
+    if (probes, views) != (count, kind.views) or channels not in kind.answer_channels or max(height, width) > largest:
         raise InvalidRecordError(f"The answers called {name} have the wrong shape, {answers.shape}.")
     return answers
 
@@ -34,13 +35,14 @@ def evaluate(
     challenge: Challenge, kit: Kit, files: dict[str, bytes], failed: bool, references: Sequence[Reference] = ()
 ) -> tuple[Findings, Array | None]:
     kind, count = kit.kind, kit.kind.counts(kit.reads)[0]
+    largest = min(max(2 * max(kit.reads[1:]), _SMALL), _LARGEST)
     wanted = {MODEL, *[SUSPECT] * (not failed), *map(reference_file, range(len(references)))}
     if {name for name in files if not name.startswith(REPLIES)} != wanted:
         raise InvalidRecordError(f"The transcript has the wrong files of answers: {sorted(files)}.", "answers")
 
     def read(name: str, others: dict[str, tuple[str, int]], optional: Sequence[str] = ()) -> Tensors:
         found = load_tensors(files[name], name, {"challenge": _ANSWERS, **others}, optional)
-        _shaped(f"challenge in {name}", found["challenge"], kind, count)
+        _shaped(f"challenge in {name}", found["challenge"], kind, count, largest)
         return found
 
     model = read(MODEL, {"fixed": _FIXED, "fixed_again": _FIXED})
@@ -50,7 +52,7 @@ def evaluate(
         raise InvalidRecordError("The model's answers to the fixed probes are not the committed ones.", "model")
     suspect = {} if failed else read(SUSPECT, dict.fromkeys(_KEYED, _ANSWERS), _KEYED)
     for name in suspect.keys() & _KEYED:
-        _shaped(f"{name} in {SUSPECT}", suspect[name], kit.asked_as, kit.trigger_count)
+        _shaped(f"{name} in {SUSPECT}", suspect[name], kit.asked_as, kit.trigger_count, largest)
     bases, controls = (
         {n: read(reference_file(n), {})["challenge"] for n, each in enumerate(references) if each.role == role}
         for role in ("base", "control")

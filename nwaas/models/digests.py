@@ -2,42 +2,29 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
 from nwaas.description import Loader, ModelIdentity
-from nwaas.errors import InputError
-from nwaas.hashing import describe_file, tagged_hash
+from nwaas.hashing import both_digests, tagged_hash, tensor_hash
 
 Identify = Callable[[Loader], ModelIdentity]
 
 
-def _tensor_hash(tensor: Tensor) -> bytes:
-    data = tensor.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy().data
-    dtype, shape = str(tensor.dtype).removeprefix("torch."), ",".join(map(str, tensor.shape))
-    return tagged_hash("tensor", dtype.encode(), shape.encode(), hashlib.sha256(data).digest())
-
-
-def tensors_digest(tensors: Iterable[Tensor]) -> str:
-    """Names, order and repeats don't count, so the digest survives renamed keys and tied tensors left out."""
-    with ThreadPoolExecutor() as pool:
-        return tagged_hash("tensors", *sorted(set(pool.map(_tensor_hash, tensors)))).hex()
+def hashes_of(tensors: Iterable[Tensor]) -> Iterator[bytes]:
+    for tensor in tensors:
+        data = tensor.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy().data
+        yield tensor_hash(str(tensor.dtype).removeprefix("torch."), tensor.shape, hashlib.sha256(data).digest())
 
 
 def identify(
-    paths: Sequence[Path], tensors: Iterable[Tensor], notes: tuple[str, ...], root: Path | None = None
+    paths: Sequence[Path], hashes: Iterable[bytes], notes: tuple[str, ...], root: Path | None = None
 ) -> Identify:
     """Take both digests now, before any call can change the weights. The loader is known only later."""
-    try:
-        with ThreadPoolExecutor() as pool:
-            hashing = pool.map(lambda path: describe_file(path, root), paths)
-            digest, files = tensors_digest(tensors), tuple(hashing)
-    except OSError as error:
-        raise InputError(f"Can't read {error.filename}: {error.strerror}.") from error
+    digest, files = both_digests(paths, hashes, root)
     return lambda loader: ModelIdentity(digest, files, loader, notes)
 
 

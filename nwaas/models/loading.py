@@ -13,15 +13,16 @@ from torch import Tensor, nn
 
 from nwaas.description import Loader, ModelIdentity
 from nwaas.errors import InputError, UnknownArchitectureError
+from nwaas.hashing import tensors_digest
 from nwaas.locator import Locator, is_hub_name
 from nwaas.models.diffusion import loading as diffusion
 from nwaas.models.diffusion.folder import Folder
 from nwaas.models.diffusion.hub import fetched
-from nwaas.models.digests import Identify, identify, tensors_digest
+from nwaas.models.digests import Identify, hashes_of, identify
 from nwaas.models.formats import read_model_file
 from nwaas.models.formats.contents import Graph
 from nwaas.models.network import Network, first_line, seeded
-from nwaas.models.state import fill, plain_state
+from nwaas.models.state import fill, no_larger_than, plain_state
 from nwaas.models.torch_module import torch_network
 from nwaas.models.user_class import UserClass
 
@@ -33,7 +34,8 @@ def _recognised(state: dict[str, Tensor], identity_with: Identify, device: torch
         if find_spec("spandrel_extra_arches"):  # Its licences are non-commercial, so installing it is the opt-in.
             import_module("spandrel_extra_arches").install(ignore_duplicates=True)
         try:
-            descriptor = spandrel.ModelLoader().load_from_state_dict(state)
+            with no_larger_than(state):
+                descriptor = spandrel.ModelLoader().load_from_state_dict(state)
         except Exception as error:  # A look-alike of a known architecture can fail anywhere in its loader.
             cause = "" if isinstance(error, spandrel.UnsupportedModelError) else f" ({first_line(error)})"
             raise UnknownArchitectureError(
@@ -64,7 +66,7 @@ def load_module(module: object, device: torch.device) -> Network:
     except (TypeError, RuntimeError) as error:
         raise InputError(f"Can't copy the module, and won't run the original: {first_line(error)}") from error
     tensors = [value for value in twin.state_dict().values() if isinstance(value, Tensor)]
-    identity = ModelIdentity(tensors_digest(tensors), (), Loader("module", type(twin).__name__))
+    identity = ModelIdentity(tensors_digest(hashes_of(tensors)), (), Loader("module", type(twin).__name__))
     return torch_network(twin, identity, device)
 
 
@@ -80,8 +82,7 @@ def _load(locator: Locator, path: Path, device: torch.device) -> Network:
     contents = read_model_file(path)
     if not isinstance(contents, Graph) and not locator.factory and diffusion.claims(locator, contents):
         return diffusion.load(locator, contents, device)
-    tensors = contents.tensors if isinstance(contents, Graph) else contents.tensors.values()
-    identity_with = identify(contents.paths, tensors, contents.notes)
+    identity_with = identify(contents.paths, contents.hashes(), contents.notes)
     try:
         if isinstance(contents, Graph):
             if locator != Locator(locator.weights):

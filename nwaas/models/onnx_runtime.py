@@ -1,5 +1,7 @@
 """An ONNX graph, run through ONNX Runtime. It gives no gradients."""
 
+from functools import cache
+
 import numpy as np
 import onnxruntime
 import torch
@@ -9,7 +11,15 @@ from nwaas.description import ModelIdentity
 from nwaas.errors import InputError
 from nwaas.models.network import Network, first_line
 
+_MOST_MEMORY = 8 << 30
 _TYPES = {"float": np.float32, "float16": np.float16, "double": np.float64, "uint8": np.uint8, "int64": np.int64}
+
+
+@cache
+def _cap_memory() -> None:
+    arena = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR
+    memory = onnxruntime.OrtMemoryInfo("Cpu", arena, 0, onnxruntime.OrtMemType.DEFAULT)
+    onnxruntime.create_and_register_allocator(memory, onnxruntime.OrtArenaCfg({"max_mem": _MOST_MEMORY}))
 
 
 def _start(serialised: bytes, device: torch.device) -> onnxruntime.InferenceSession:
@@ -17,11 +27,14 @@ def _start(serialised: bytes, device: torch.device) -> onnxruntime.InferenceSess
     options.log_severity_level = 4
     options.intra_op_num_threads = torch.get_num_threads()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # A few bytes of graph can ask for any amount of memory. Folding constants would do so outside the capped arena.
+    _cap_memory()
+    options.add_session_config_entry("session.use_env_allocators", "1")
     providers: list[object] = ["CPUExecutionProvider"]
     if device.type == "cuda" and "CUDAExecutionProvider" in onnxruntime.get_available_providers():
         providers.insert(0, ("CUDAExecutionProvider", {"device_id": device.index or 0, "use_tf32": 0}))
     try:
-        return onnxruntime.InferenceSession(serialised, options, providers)
+        return onnxruntime.InferenceSession(serialised, options, providers, disabled_optimizers=["ConstantFolding"])
     except Exception as error:  # ONNX Runtime's errors share no base class.
         raise InputError(f"ONNX Runtime can't load the model: {first_line(error)}") from error
 

@@ -1,6 +1,8 @@
 """A state dict as its architecture expects it: bare names, and float32 values."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
@@ -26,6 +28,21 @@ def plain_state(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     if len(state) < len(tensors):
         raise InputError("The file holds two networks whose tensors have the same names. Save one by itself.")
     return state
+
+
+@contextmanager
+def no_larger_than(tensors: dict[str, Tensor]) -> Iterator[None]:
+    """A config, or one tensor's name, is a few bytes, and could ask for a billion layers."""
+    layers, values = 4 * len(tensors) + 1000, 4 * sum(tensor.numel() for tensor in tensors.values()) + 10**7
+
+    def count(_layer: nn.Module, _name: str, parameter: Tensor | None) -> None:
+        nonlocal layers, values
+        layers, values = layers - 1, values - (0 if parameter is None else parameter.numel())
+        if min(layers, values) < 0:
+            raise ValueError("it asks for far more layers or values than the weights have")
+
+    with nn.modules.module.register_module_parameter_registration_hook(count):
+        yield
 
 
 def fill(module: nn.Module, tensors: dict[str, Tensor], name: str, assign: bool = False) -> None:

@@ -14,10 +14,10 @@ from nwaas.evidence.kinds.base import Kind
 from nwaas.evidence.residual import Residual
 from nwaas.evidence.sketch import Sketch
 from nwaas.evidence.verdict import MOST_CLIPPED
+from nwaas.hashing import tensors_digest
 from nwaas.jobs.scanning.prints import Print, Settings
 from nwaas.jobs.subject import Loading, Subject, kind_of
 from nwaas.locator import Locator
-from nwaas.models.digests import tensors_digest
 from nwaas.models.formats import read_model_file
 from nwaas.models.formats.contents import Weights
 from nwaas.models.network import Network
@@ -71,7 +71,7 @@ def take_print(path: Path, settings: Settings) -> Print:
         with contextlib.redirect_stdout(sys.stderr):
             contents = None if path.is_dir() else read_model_file(path)
             weights = contents if isinstance(contents, Weights) else None
-            found = replace(found, tensors=tensors_digest(weights.tensors.values()) if weights else None)
+            found = replace(found, tensors=tensors_digest(contents.hashes()) if contents else None)
             network, factory = _load(path, weights, settings)
             found = replace(found, tensors=network.identity.tensors, factory=factory)
             residual = _residual(network, settings)

@@ -60,10 +60,10 @@ def load(locator: Locator, source: Folder | Weights, device: torch.device) -> Ne
 
     wiring = {name: value for name, value in config.items() if not name.startswith("_")}, [s for _, s in loras]
     code = hashlib.sha256(msgspec.json.encode(wiring, order="sorted")).hexdigest()
-    tensors = [tensor for each in (weights, *(each for each, _ in loras)) for tensor in each.tensors.values()]
+    hashes = (found for each in (weights, *(each for each, _ in loras)) for found in each.hashes())
     root = source.root if isinstance(source, Folder) else None
     loader = Loader("diffusers", str(config.get("_class_name"))[:100], code)
-    identity = identify(list(dict.fromkeys(paths)), tensors, weights.notes, root)(loader)
+    identity = identify(list(dict.fromkeys(paths)), hashes, weights.notes, root)(loader)
     try:
         module = modules.build(plain_state(weights.tensors), config)
     except InputError as error:

@@ -29,7 +29,8 @@ def _settings(lora: Weights) -> dict[str, Any] | None:
     for path in settings_file(lora):
         wanted = ("r", "lora_alpha", "target_modules", "rank_pattern", "alpha_pattern", "use_rslora")
         return {name: value for name, value in read_config(path).items() if name in wanted}
-    settings: dict[str, Any] | None = json.loads(lora.metadata.get("lora_adapter_metadata", "null"))
+    metadata = lora.layouts[0].metadata if lora.layouts else {}
+    settings: dict[str, Any] | None = json.loads(metadata.get("lora_adapter_metadata", "null"))
     return settings
 
 

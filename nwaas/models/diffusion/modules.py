@@ -1,18 +1,15 @@
 """From tensors and a config to one of diffusers' own modules."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import count
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from nwaas.errors import InputError
 from nwaas.models.diffusion.folder import Config
 from nwaas.models.network import first_line
-from nwaas.models.state import fill
+from nwaas.models.state import fill, no_larger_than
 
 DENOISERS = ("UNet2DConditionModel", "UNet2DModel")
 AUTOENCODERS = ("AutoencoderKL", "AutoencoderTiny", "VQModel")
@@ -55,19 +52,6 @@ def standard_config(tensors: dict[str, Tensor]) -> Config | None:
     return config and config | {"in_channels": first.shape[1]}
 
 
-@contextmanager
-def _at_most(parameters: int) -> Iterator[None]:
-    """A config is a few bytes, and could ask for a billion layers."""
-    counter = count()
-
-    def note(*_: object) -> None:
-        if next(counter) > parameters:
-            raise ValueError("it has far more layers than the weights have")
-
-    with nn.modules.module.register_module_parameter_registration_hook(note):
-        yield
-
-
 def _in_diffusers_names(tensors: dict[str, Tensor], config: Any, denoiser: bool) -> dict[str, Tensor]:
     from diffusers.loaders import single_file_utils
 
@@ -86,7 +70,7 @@ def build(tensors: dict[str, Tensor], config: Config) -> Any:
     if name not in (*DENOISERS, *AUTOENCODERS):
         raise InputError(f"nwaas builds {', '.join((*DENOISERS, *AUTOENCODERS))}, and not {name!r:.80}.")
     try:
-        with torch.device("meta"), _at_most(4 * len(tensors) + 1000):
+        with torch.device("meta"), no_larger_than(tensors):
             module = getattr(diffusers, name).from_config(config)
         state = _in_diffusers_names(tensors, module.config, name in DENOISERS)
     except Exception as error:  # A config that isn't the weights' own can fail anywhere.

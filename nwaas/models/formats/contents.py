@@ -1,9 +1,13 @@
 """What a model file turns out to hold."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from torch import Tensor
+
+from nwaas.models.digests import hashes_of
+from nwaas.models.layout import Layout
 
 
 @dataclass(frozen=True)
@@ -13,7 +17,12 @@ class Weights:
     paths: tuple[Path, ...]
     tensors: dict[str, Tensor]
     notes: tuple[str, ...] = ()
-    metadata: dict[str, str] = field(default_factory=dict)
+    layouts: tuple[Layout, ...] = ()
+    """Those of its safetensors files."""
+
+    def hashes(self) -> Iterable[bytes]:
+        stored = (found for layout in self.layouts for found in layout.tensor_hashes())
+        return stored if self.layouts else hashes_of(self.tensors.values())
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,9 @@ class Graph:
     serialised: bytes
     code: str
     notes: tuple[str, ...] = ()
+
+    def hashes(self) -> Iterable[bytes]:
+        return hashes_of(self.tensors)
 
 
 def appended(count: int) -> tuple[str, ...]:

@@ -1,22 +1,26 @@
 """State dicts written by `torch.save`, read with torch's weights-only unpickler."""
 
+import io
+import mmap
 import pickle
 import warnings
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import BinaryIO
 
 import torch
 from torch import Tensor
 
 from nwaas.errors import InputError
-from nwaas.models.formats.contents import Weights
+from nwaas.models.formats.contents import Weights, appended
 from nwaas.models.network import first_line
 
 _WRAPPERS = (
     *("params_ema", "params-ema", "state_dict_ema", "model_ema", "ema", "g_ema"),
     *("params", "state_dict", "model_state_dict", "model", "net", "generator", "netG"),
 )
+_DIRECTORY_END, _DIRECTORY_END_SIZE = b"PK\x05\x06\0\0\0\0", 22
 _DEEPEST = 8
 _MOST_EXPANSION = 100
 _EXPORT = (
@@ -34,11 +38,18 @@ def _check_expansion(path: Path, size: int) -> None:
         raise InputError(f"{path} would expand over {_MOST_EXPANSION} times, which no real checkpoint does.")
 
 
-def _check_archive(path: Path) -> None:
+def _archive(path: Path) -> tuple[BinaryIO, int]:
+    """The ZIP file without any bytes after its directory, which could hide that from a reader; and their number."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        end = data.rfind(_DIRECTORY_END) + _DIRECTORY_END_SIZE
+        return (path.open("rb"), 0) if end >= len(data) else (io.BytesIO(data[:end]), len(data) - end)
+
+
+def _check_archive(path: Path, file: BinaryIO) -> None:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(file) as archive:
             entries = archive.infolist()
-    except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
+    except (zipfile.BadZipFile, ValueError, NotImplementedError, OSError) as error:
         raise InputError(f"{path} is truncated or damaged: its directory is gone. Download it again.") from error
     names = {entry.filename.partition("/")[2] for entry in entries}
     if "constants.pkl" in names:
@@ -70,12 +81,16 @@ def _unwrap(path: Path, content: object) -> tuple[dict[str, Tensor], list[str]]:
 
 def read(path: Path) -> Weights:
     with path.open("rb") as file:
-        if file.read(2) == b"PK":
-            _check_archive(path)
+        zipped = file.read(2) == b"PK"
+    source, extra = _archive(path) if zipped else (path.open("rb"), 0)
+    with source as file:
+        if zipped:
+            _check_archive(path, file)
         file.seek(0)
         try:
             with warnings.catch_warnings(action="ignore"):
                 content = torch.load(file, "cpu", weights_only=True)
+            extra = extra if zipped else path.stat().st_size - file.tell()
         except pickle.UnpicklingError as error:
             raise InputError(f"{path} is a pickle of Python objects, not of weights alone. {_EXPORT}") from error
         except Exception as error:  # The unpickler reports damage with whatever error it happens to meet.
@@ -84,4 +99,4 @@ def read(path: Path) -> Weights:
     if any(tensor.layout != torch.strided or tensor.is_quantized or tensor.is_meta for tensor in tensors.values()):
         raise InputError(f"{path} holds sparse, packed or empty tensors. Save them as plain floats, or export to ONNX.")
     _check_expansion(path, sum(tensor.nbytes for tensor in tensors.values()))
-    return Weights((path,), tensors, (f"weights taken from {'/'.join(route)}",) if route else ())
+    return Weights((path,), tensors, (f"weights taken from {'/'.join(route)}",) * bool(route) + appended(extra))

@@ -30,5 +30,9 @@ def read(path: Path) -> Weights:
     tensors = {name: tensor for shard in shards for name, tensor in shard.tensors.items()}
     if missing := index.keys() - tensors.keys():
         raise InputError(f"{path} lists the tensor {min(missing)!r}, which no shard holds.")
+    if len(tensors) < sum(len(shard.tensors) for shard in shards):
+        raise InputError(f"Two shards of {path} hold a tensor of the same name.")
     notes = tuple(note for shard in shards for note in shard.notes)
-    return Weights(tuple(shard.paths[0] for shard in shards), tensors, notes)
+    return Weights(
+        tuple(shard.paths[0] for shard in shards), tensors, notes, tuple(shard.layouts[0] for shard in shards)
+    )
