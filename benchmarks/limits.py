@@ -1,4 +1,4 @@
-"""Chart where detection of a real upscaler ends as pruning, fine-tuning and compression grow, beside the quality lost."""
+"""Chart where detection of an upscaler ends as pruning, fine-tuning and compression grow, beside the quality lost."""
 
 from pathlib import Path
 

@@ -141,7 +141,8 @@ def under_load(seconds: float) -> Iterator[Row]:
         done = sum(
             httpx.get(f"{server.url}/audits/{job}", headers=headers).json().get("verdict") == "related" for job in jobs
         )
-    seen = f"{dict(sorted(statuses.items()))}; {done} of {len(jobs)} jobs; {', '.join(f'{size:.0f}' for size in memory)} MB"
+    sizes = ", ".join(f"{size:.0f}" for size in memory)
+    seen = f"{dict(sorted(statuses.items()))}; {done} of {len(jobs)} jobs; {sizes} MB"
     met = max(statuses) < 500 and done == len(jobs) and memory[-1] < 1.05 * memory[1]
     yield f"32 clients for {seconds:.0f} s, bad requests mixed in", "no 5xx, no lost job, flat memory", seen, met
 

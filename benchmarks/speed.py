@@ -137,7 +137,8 @@ def against_model_signing(folder: Path, verify: float) -> Iterator[Row]:
     )
     yield "verify, against model_signing", "0.5", f"{verify / check:.2f} ({verify:.2f} s)", verify <= 0.5 * check
     small, large = ours
-    seen = f"{large.seconds / theirs:.2f} ({large.seconds:.1f} s); {small.gigabytes * 1000:.0f} MB, then {large.gigabytes * 1000:.0f} MB"
+    memory = ", then ".join(f"{done.gigabytes * 1000:.0f} MB" for done in ours)
+    seen = f"{large.seconds / theirs:.2f} ({large.seconds:.1f} s); {memory}"
     yield (
         "Both digests of 2 GiB, against its sign",
         "1.0, flat memory",

@@ -1,9 +1,13 @@
 """Write the schemas, and the vectors of the current format version if it has none."""
 
+import copy
 import json
+import runpy
 import shutil
 import tempfile
+import time
 from dataclasses import asdict
+from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
@@ -12,68 +16,88 @@ import torch
 from torch import nn
 
 import nwaas
+from benchmarks.authority import Authority, authority
+from benchmarks.forgery import forgeries
+from nwaas.records import archive
 from nwaas.records.bundle import Bundle, Statement
 from nwaas.records.commitment import Commitment
+from nwaas.records.keys import PrivateKey
 from nwaas.records.transcript import Audit
 
 HERE = Path(__file__).parent
-VECTORS = HERE / "vectors" / "format-1"
-NETWORKS = """from torch import nn
-
-
-def image():
-    return nn.Sequential(nn.Conv2d(1, 24, 3, padding=1), nn.ReLU(), nn.Conv2d(24, 1, 3, padding=1), nn.Sigmoid())
-
-
-def generator():
-    return nn.Sequential(nn.Linear(40, 48), nn.ReLU(), nn.Linear(48, 36), nn.Sigmoid(), nn.Unflatten(1, (1, 6, 6)))
-"""
+NETWORKS, VECTORS = HERE / "vectors" / "networks.py", HERE / "vectors" / "format-1"
 CASES = {
     "image": ("image", {}),
     "generator": ("generator", {"input": "latent:36+label:4"}),
+    "denoiser": ("Denoiser", {"input": "noise:1"}),
     "paper": ("generator", {"input": "latent:40", "recipe": nwaas.PaperRecipe(width=3, minutes=0.1)}),
 }
+WITH_A_BASE = ("image", "denoiser")
 
 
 def schemas() -> dict[str, object]:
     shapes = {"bundle": Bundle, "commitment": Statement[Commitment], "audit": Statement[Audit]}
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return {f"{name}.json": dialect | msgspec.json.schema(shape) for name, shape in shapes.items()}
+    return json.loads(json.dumps({f"{name}.json": dialect | msgspec.json.schema(s) for name, s in shapes.items()}))
 
 
-def _write_case(
-    folder: Path, factory: str, options: dict[str, object], owner: nwaas.Home, verifier: nwaas.Home
-) -> None:
-    namespace: dict[str, object] = {}
-    exec(NETWORKS, namespace)
-    module: nn.Module = namespace[factory]()
-    folder.mkdir()
-    safetensors.torch.save_file(module.state_dict(), folder / "model.safetensors")
-    model = f"{folder / 'model.safetensors'}@{VECTORS / 'networks.py'}:{factory}"
-    committed = nwaas.commit(model, text="ACME", out=folder / "commitment.json", home=owner, **options)
-    nwaas.disclose(committed.path, to=VECTORS / "verifier.pub", out=folder / "opening", home=owner)
+def _write_json(path: Path, value: object) -> None:
+    path.write_text(json.dumps(value, indent=1) + "\n")
+
+
+def _nudged(module: nn.Module, strength: float) -> nn.Module:
+    module = copy.deepcopy(module)
     for weight in module.state_dict().values():
-        weight += 0.3 * weight.abs().mean() * torch.randn_like(weight)
-    with tempfile.TemporaryDirectory() as scratch:
-        done = nwaas.audit(module, commitment=committed.path, model=model, out=scratch, home=verifier)
-        shutil.copy(done.transcript, folder / "transcript.zip")
-    (folder / "findings.json").write_text(json.dumps(asdict(done.findings), indent=1) + "\n")
+        weight += strength * weight.abs().mean() * torch.randn_like(weight)
+    return module
+
+
+def _write_case(name: str, owner: nwaas.Home, verifier: nwaas.Home, tsa: Authority) -> None:
+    (factory, options), folder = CASES[name], VECTORS / name
+    folder.mkdir()
+
+    def saved(module: nn.Module, role: str) -> str:
+        safetensors.torch.save_file(module.state_dict(), folder / f"{role}.safetensors")
+        return f"{folder / role}.safetensors@{NETWORKS}:{factory}"
+
+    base = runpy.run_path(str(NETWORKS))[factory]()
+    own = _nudged(base, 0.6)
+    model, suspect = saved(own, "model"), saved(_nudged(own, 0.25), "suspect")
+    bases = [saved(base, "base")] if name in WITH_A_BASE else []
+    path = folder / "commitment.json"
+    nwaas.commit(model, text="ACME", bases=bases, tsa=tsa.url, out=path, home=owner, **options)
+    nwaas.disclose(path, to=VECTORS / "verifier.pub", out=folder / "opening", home=owner)
+    time.sleep(3)  # So that the suspect is first seen after the timestamp.
+    auditor = nwaas.Auditor(path, model=model, bases=bases, tsa=tsa.url, tsa_roots=[tsa.root], home=verifier)
+    done = auditor.audit(suspect, owner.path, first_seen=datetime.now(UTC), source="Made for this vector")
+    shutil.copy(done.transcript, folder / "transcript.zip")
+    _write_json(folder / "findings.json", asdict(done.findings))
+
+
+def _write_forgeries(verifier: nwaas.Home) -> None:
+    (VECTORS / "bad").mkdir()
+    failures, transcripts = {}, (VECTORS / name / "transcript.zip" for name in ("generator", "paper"))
+    for name, failure, members in forgeries(*transcripts, verifier.key, PrivateKey.generate()):
+        (VECTORS / "bad" / f"{name}.zip").write_bytes(archive.pack(members))
+        failures[name] = failure
+    _write_json(VECTORS / "bad" / "failures.json", failures)
 
 
 def main() -> None:
     for name, schema in schemas().items():
-        (HERE / "schemas" / name).write_text(json.dumps(schema, indent=1) + "\n")
+        _write_json(HERE / "schemas" / name, schema)
     if VECTORS.exists():
         return
     torch.manual_seed(0)
     verifier = nwaas.Home(VECTORS / "verifier-home", passphrase="vector")
     nwaas.keygen("Vector verifier", out=VECTORS / "verifier.pub", home=verifier)
-    (VECTORS / "networks.py").write_text(NETWORKS)
-    with tempfile.TemporaryDirectory() as scratch:
-        owner = nwaas.Home(scratch)
+    with tempfile.TemporaryDirectory() as scratch, authority(Path(scratch, "tsa"), "Vector") as tsa:
+        owner = nwaas.Home(Path(scratch, "owner"))
         nwaas.keygen("Vector owner", out=VECTORS / "owner.pub", home=owner)
-        for name, (factory, options) in CASES.items():
-            _write_case(VECTORS / name, factory, options, owner, verifier)
+        shutil.copy(tsa.root, VECTORS / "root.pem")
+        for name in CASES:
+            _write_case(name, owner, verifier, tsa)
+    _write_forgeries(verifier)
 
 
 if __name__ == "__main__":

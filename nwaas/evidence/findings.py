@@ -8,6 +8,7 @@ from nwaas.evidence.exact import Array
 from nwaas.evidence.kinds.base import Kind
 from nwaas.evidence.residual import Residual
 from nwaas.evidence.verdict import Judgement, Reason, Verdict, compare, with_bases
+from nwaas.hashing import tagged_hash
 
 PAPER_NCC = 0.95
 PAPER_NCCD = 0.5
@@ -31,6 +32,8 @@ class MarkReading:
 
 @dataclass(frozen=True)
 class Findings:
+    probes: str
+    """Their hash. It ties the findings to the nonce, also where no score depends on the probes' values."""
     challenge: Judgement
     mark: MarkReading | None = None
     explaining_controls: list[int] = field(default_factory=list)
@@ -53,10 +56,10 @@ def find(
     kind: Kind, seed: bytes, answers: Answers, mark: Array, decode: Callable[[Array], Array]
 ) -> tuple[Findings, Array | None]:
     """The findings, and the mark as extracted from the suspect."""
-    asked = answers.suspect
+    asked, probes = answers.suspect, kind.draw(seed, len(answers.owner))
+    digest = tagged_hash("probes", probes.astype(">i2").tobytes()).hex()
     if not asked:
-        return Findings(Judgement(Verdict.INCONCLUSIVE, Reason.NO_ANSWER)), None
-    probes = kind.draw(seed, len(answers.owner))
+        return Findings(digest, Judgement(Verdict.INCONCLUSIVE, Reason.NO_ANSWER)), None
     shape = kind.common_shape([answers.owner.shape[2:], asked["challenge"].shape[2:]])
 
     def residuals(given: dict[int, Array]) -> dict[int, Residual]:
@@ -70,9 +73,10 @@ def find(
         if not with_bases(judgement, owner, suspect, bases | {number: control}).verdict.accuses:
             explaining.append(number)
     if "right_key" not in asked:
-        return Findings(judgement, None, explaining), None
+        return Findings(digest, judgement, None, explaining), None
     # Among strangers the best disguise is a matter of chance, and would only dress their noise up.
     order = kind.disguises[judgement.disguise if judgement.verdict != Verdict.NO_EVIDENCE else "none"]
     keyed = (asked[name] for name in ("right_key", "wrong_key"))
     extracted, wrong = (decode(found[:, order] if found.shape[1] == len(order) else found) for found in keyed)
-    return Findings(judgement, MarkReading.of(ncc(extracted, mark), ncc(wrong, mark)), explaining), extracted
+    reading = MarkReading.of(ncc(extracted, mark), ncc(wrong, mark))
+    return Findings(digest, judgement, reading, explaining), extracted
