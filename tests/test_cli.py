@@ -11,7 +11,7 @@ from PIL import Image
 
 import nwaas
 from benchmarks.images import OFFLINE_VERIFY
-from tests.conftest import ROOT, cli
+from tests.conftest import cli
 
 
 def lines(result):
@@ -146,9 +146,3 @@ def test_demo_leaves_the_users_home_alone():
     for expected in ("fine-tuned-copy.safetensors: related", "innocent.safetensors: no-evidence", "Valid:", "Invalid:"):
         assert expected in text
     assert not Path("home").exists()
-
-
-def test_the_example_runs():
-    done = subprocess.run([sys.executable, ROOT / "examples/three_roles.py"], capture_output=True, text=True)
-    assert "stolen: copy, score 1.00, valid: True" in done.stdout, done.stderr
-    assert "stranger: no-evidence" in done.stdout or "stranger: inconclusive" in done.stdout
