@@ -215,9 +215,9 @@ def main(workers: int) -> None:
     thefts = [(thief, pair) for pair in ((RLFN, RFDN), (RFDN, RLFN))]
     others = [
         (dishonest_owner, (RLFN, RFDN)),
-        (claim_jumper, ([RLFN, RFDN], [IMDN, "real/team26_imdn_nb7", "sr/s0", "sr/s1"])),
+        (claim_jumper, ([RLFN, RFDN], [IMDN, "real/team26_imdn_nb7", "sr/s0", "sr/s2"])),
         (sibling, ()),
-        (forger, ("sr/s0", "sr/s0-retrain", "sr/s1")),
+        (forger, ("sr/s0", "sr/s0-retrain", "sr/s2")),
         (generator_thief, ()),
     ]
     results = each_in_parallel(thefts + others, workers)

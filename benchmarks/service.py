@@ -23,7 +23,7 @@ Row = tuple[str, str, str, bool]
 CASES = {
     "real/rfdn_baseline": (("real/team30_RFDN", "real/team06_v1"), ("real/team04_rlfn",)),
     "real/imdn_baseline": (("real/team26_imdn_nb7",), ()),
-    "sr/s0": (("sr/s0-ft5", "sr/s0-ft50", "sr/s0-retrain"), ("sr/s1", "sr/sameinit")),
+    "sr/s0": (("sr/s0-ft5", "sr/s0-ft50", "sr/s0-retrain"), ("sr/s2", "sr/sameinit")),
     "dn/s0": (("dn/s0-ft5", "dn/s0-ft50"), ("dn/s1",)),
 }
 

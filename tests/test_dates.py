@@ -42,7 +42,7 @@ def test_priority_needs_a_trusted_timestamp_before_the_attested_date(story):
     trusted = verified(later["transcript"], "--tsa-root", tsa.root)
     assert trusted["priority"] == "owner-first"
     assert trusted["committed_at"]["authority"] == trusted["audited_at"]["authority"] == "CN=Test root"
-    assert "released on 2020-01-31 (self-declared): our blog" in trusted["explanation"]
+    assert 'release on 2020-01-31 (self-declared), citing "our blog"' in trusted["explanation"]
     for roots in ((), ("--tsa-root", other.root)):
         assert verified(later["transcript"], *roots)["priority"] == "unproven"
         assert "timestamped by" not in cli("verify", later["transcript"], *roots, code=3).output

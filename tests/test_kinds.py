@@ -127,7 +127,7 @@ def swinir():
 def test_full_size_architectures_load_and_run(build, name, spec, side):
     torch.save(build().state_dict(), "model.pth")
     network, kind = Loading("cpu")("model.pth"), parse_kind(spec)
-    assert (network.identity.loader.name, network.takes_mask) == (name, spec == "rgb+mask")
+    assert (network.identity.loader.name, network.input or "rgb") == (name, spec)
     runner = Subject.fit(kind, network, "model", value_range="unit").runner
     questions = tuple(each[:1] for each in kind.questions(kind.draw(b"", 1), b"", runner.grid))
     assert runner.answer(questions, 0, "").shape == (1, 3, runner.grid * side, runner.grid * side)

@@ -67,5 +67,5 @@ def test_a_scan_of_the_zoo():
 
 
 def test_real_siblings_and_a_dishonest_owner():
-    rows = [*attacks.sibling(), *attacks.dishonest_owner("sr/s0", "sr/s1", keys=2), *attacks.generator_thief()]
+    rows = [*attacks.sibling(), *attacks.dishonest_owner("sr/s0", "sr/s2", keys=2), *attacks.generator_thief()]
     assert [row for row in rows if not row[-1]] == []

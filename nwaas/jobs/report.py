@@ -39,7 +39,7 @@ def page(done: Verified, transcript: Path) -> bytes:
     judgement, file = done.findings.challenge, describe_file(transcript)
     family, standing = (done.commitment.input, bool(judgement.without_bases)), error_rates.standing(judgement)
     counts = error_rates.measured(*family)
-    histograms = {"innocent pairs": counts["innocents"], "true relatives": counts["relatives"]} if counts else {}
+    histograms = {"Innocent pairs": counts["innocents"], "True relatives": counts["relatives"]} if counts else {}
     return pages.render(
         "report",
         done=done,

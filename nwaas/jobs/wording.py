@@ -70,9 +70,9 @@ def mark_reading(outcome: Outcome) -> Iterator[str]:
 
 def dates(outcome: Outcome) -> Iterator[str]:
     if released := outcome.commitment.released:
-        yield f"The owner says that the model was released on {released.date} (self-declared): {released.source}"
+        yield f'The owner claims a release on {released.date} (self-declared), citing "{released.source}".'
     if seen := outcome.audit.first_seen:
-        yield f"The verifier attests {seen.date} as the suspect's first known date: {seen.source}"
+        yield f'The verifier attests that the suspect was first seen on {seen.date}, citing "{seen.source}".'
     if outcome.priority == OWNER_FIRST:
         yield f"Priority: the commitment is older than that. It dates from {outcome.committed_at}."
     elif outcome.verdict.accuses:

@@ -36,6 +36,6 @@ def chart(standing: float, histograms: Mapping[str, Sequence[int]]) -> Chart:
         step, tallest = 2 / len(counts), max(*counts, 1)
         width = _x(step) - _x(0) - 1
         bars = [(_x(n * step - 1), width, 2 + (_ROW - 8) * count / tallest) for n, count in enumerate(counts) if count]
-        rows.append(Row(f"{sum(counts)} {name}", _TOP + number * _ROW, bars))
+        rows.append(Row(f"{name}: {sum(counts)}", _TOP + number * _ROW, bars))
     ticks = [(_x(-1), "nothing in common"), (_x(0), "threshold"), (_x(1), "identical")]
     return Chart(rows, _x(standing), _x(0), ticks, _TOP + max(len(rows), 1) * _ROW + 18)
