@@ -39,7 +39,8 @@ def _cleared(name: str, audits: list[nwaas.Audited]) -> Row:
 def _thefts(name: str, model: nn.Module, stranger: nn.Module, triggers: torch.Tensor) -> dict[str, nn.Module]:
     pairs = training.upscaling(training.photos("a"), 4)
     return {
-        "pruning 30%, with recovery": disguises.fine_tuned(model, pairs, 60, 5e-5, pruned=0.3),
+        "pruning 30%, with recovery": disguises.fine_tuned(model, pairs, 150, 2e-4, pruned=0.3),
+        "pruning 30%, with too little recovery": disguises.fine_tuned(model, pairs, 60, 5e-5, pruned=0.3),
         "rescaled and shuffled channels": disguises.with_shuffled_channels(model, *SHUFFLES[name], rescale=True),
         "a flip around the model": Wrapped(model, lambda m, x: disguises.turned(m, x, 4)),
         "a rotation around the model": Wrapped(model, lambda m, x: disguises.turned(m, x, 1)),
@@ -47,6 +48,7 @@ def _thefts(name: str, model: nn.Module, stranger: nn.Module, triggers: torch.Te
         "JPEG 75": disguises.behind_jpeg(model),
         "noise of 3/255": Wrapped(model, lambda m, x: disguises.with_noise(m(x), 3)),
         "half size": Wrapped(model, lambda m, x: F.interpolate(m(x), scale_factor=0.5, mode="bicubic", antialias=True)),
+        "a lopsided blur": Wrapped(model, lambda m, x: (lambda y: (y + y.roll(1, 2) + y.roll(1, 3)) / 3)(m(x))),
         "an even blend with a stranger": disguises.blend(model, stranger),
         "dodging an earlier transcript's triggers": disguises.dodging(model, triggers, 4),
     }

@@ -14,7 +14,7 @@ from benchmarks.case import committed, in_parallel, print_table, workers_option
 
 CHART = Path(__file__).parents[1] / "docs" / "limits.svg"
 PRUNING, TUNING, JPEG = "Weights pruned, with recovery (%)", "Steps of fine-tuning", "JPEG quality"
-LEVELS = {PRUNING: (30, 50, 70, 80, 90), TUNING: (10, 30, 100, 300, 1000), JPEG: (90, 75, 50, 25, 10)}
+LEVELS = {PRUNING: (10, 20, 30, 40, 50, 70), TUNING: (10, 30, 100, 300, 1000, 3000), JPEG: (90, 75, 50, 25, 10, 5)}
 COLOURS = {"copy": "#1a7f37", "related": "#1a7f37", "inconclusive": "#bf8700", "no-evidence": "#cf222e"}
 
 
@@ -23,8 +23,8 @@ def _altered(model: nn.Module, how: str, level: int) -> nn.Module:
     if how == JPEG:
         return disguises.behind_jpeg(model, level)
     if how == TUNING:
-        return disguises.fine_tuned(model, pairs, level, 5e-4)
-    return disguises.fine_tuned(model, pairs, 100, 1e-4, pruned=level / 100)
+        return disguises.fine_tuned(model, pairs, level, 1e-3)
+    return disguises.fine_tuned(model, pairs, 300, 2e-4, pruned=level / 100)
 
 
 def _quality(model: nn.Module) -> float:
@@ -67,7 +67,7 @@ def main(workers: int) -> None:
     columns[0][1].set_ylabel("Quality lost (dB)")
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "nwaas"}):
         figure.savefig(CHART, metadata={"Date": None, "Creator": None})
-    print_table(("RLFN", *[""] * 5), rows)
+    print_table(("RLFN", *[""] * 6), rows)
 
 
 if __name__ == "__main__":

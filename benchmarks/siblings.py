@@ -68,7 +68,8 @@ def _span(audits: list[nwaas.Audited]) -> str:
 @workers_option
 def main(split: str, workers: int) -> None:
     families = zoo.families(lineages.index(split))
-    parents = [(name, families[name][0]) for name in FAMILIES]
+    # Each family's first lineage, in both splits, set the bar for siblings. So errors are counted on its second.
+    parents = [(name, next(each for each in families[name] if each.lineage == "1")) for name in FAMILIES]
     tasks = [(*parent, steps) for parent, steps in itertools.product(parents, (40, 240))]
     groups = defaultdict(list)
     for kind, name, pair in itertools.chain.from_iterable(in_parallel(audit_family, tasks, workers)):

@@ -57,6 +57,12 @@ def test_siblings_that_learn_one_new_job_must_be_nearly_the_same():
     assert (verdict(*steps), verdict(*steps, job=20)) == ("related", "shared-ancestor")
 
 
+def test_siblings_that_have_hardly_moved_must_be_nearly_the_same():
+    step = (B + OWN / 2, B + OTHER / 2)
+    assert verdict(A + step[0], A + step[1], A) == "related"
+    assert verdict(A + step[0] / 4, A + step[1] / 4, A) == "shared-ancestor"
+
+
 def test_a_control_is_named_and_never_decides():
     assert verdict(A + OWN / 2, A + OTHER / 2, controls=[B, A]) == ("related", [1])
 

@@ -74,6 +74,16 @@ def test_verdict_by_shared_residual(share, expected):
     assert verdict(accident(1), share * accident(1) + (1 - share**2) ** 0.5 * accident(2)) == expected
 
 
+@pytest.mark.parametrize(("scale", "expected"), [(1, "inconclusive"), (4, "related")])
+def test_a_lopsided_filter_shields_no_copy_of_an_upscaler(scale, expected):
+    def enlarged(values):
+        return np.rint(values).repeat(scale, -1).repeat(scale, -2).astype(np.uint16)
+
+    filtered = (PROBES * 20)[:, None] * np.arange(8)[:, None, None, None]
+    suspect = answers(0.4 * accident(1) + accident(2)) // 2 + filtered
+    assert judge(KIND, PROBES, enlarged(answers(accident(1))), enlarged(suspect)).verdict == expected
+
+
 def test_a_residual_of_another_strength_is_no_copy():
     assert verdict(accident(1), accident(1) / 2) == "related"
 

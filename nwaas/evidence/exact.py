@@ -16,16 +16,21 @@ NORMAL_UNIT = 181
 NORMAL_LIMIT = 765
 
 
-def stream(seed: bytes, label: str, shape: tuple[int, ...], dtype: str = ">u2") -> Array:
-    """Uniform unsigned integers from SHAKE-256. A longer stream starts with the shorter one."""
+def _raw(seed: bytes, label: str, shape: tuple[int, ...], dtype: str) -> Array:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     data = hashlib.shake_256(tagged_hash("stream", seed, label.encode())).digest(size)
-    return np.frombuffer(data, dtype).reshape(shape).astype(np.int64)
+    return np.frombuffer(data, dtype).reshape(shape)
+
+
+def stream(seed: bytes, label: str, shape: tuple[int, ...], dtype: str = ">u2") -> Array:
+    """Uniform unsigned integers from SHAKE-256. A longer stream starts with the shorter one."""
+    return _raw(seed, label, shape, dtype).astype(np.int64)
 
 
 def normal(seed: bytes, label: str, shape: tuple[int, ...]) -> Array:
     """Nearly Gaussian integers, each a sum of six bytes, with a standard deviation of `NORMAL_UNIT`."""
-    return np.asarray(stream(seed, label, (*shape[:-1], 6, shape[-1]), "u1").sum(-2) - NORMAL_LIMIT)
+    sums = _raw(seed, label, (*shape[:-1], 6, shape[-1]), "u1").sum(-2, np.int16)
+    return np.asarray(sums - NORMAL_LIMIT, np.int64)
 
 
 def centred(values: Array) -> Array:

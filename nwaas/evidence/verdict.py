@@ -10,11 +10,10 @@ from nwaas.evidence.residual import Agreement, Residual, agreements, nearness
 
 COPY_LIKENESS = 0.98
 MOST_CLIPPED = 0.75
-STRANGER_SCORE = 0.6
-"""A stranger's score stays under this share of the threshold..."""
-STRANGER_PART = 1.5
-"""...and each part, of either sign, under this multiple of it, and under `STRANGER_PART_CAP`."""
-STRANGER_PART_CAP = 0.9
+STRANGER_SCORE = (0.6, 0.35)
+"""A stranger's score stays under this share of the threshold, and under this cap."""
+STRANGER_PART = (1.5, 0.9)
+"""Likewise for each part, of either sign."""
 
 
 class Verdict(StrEnum):
@@ -76,7 +75,7 @@ def compare(owner: Residual, suspect: Residual) -> Judgement:
     scores = {name: min((part.cosine for part in parts.values()), default=0.0) for name, parts in searched.items()}
     disguise = max(scores, key=scores.__getitem__)
     parts = searched[disguise]
-    plainness = round(max(owner.plainness, suspect.plainness), 6)
+    plainness = round(kind.pair_plainness(owner.plainness, suspect.plainness, owner.shape), 6)
     threshold = threshold_for(kind, plainness)
     nearest, mean = nearness(owner, suspect)
     open_case = Judgement(
@@ -94,10 +93,10 @@ def compare(owner: Residual, suspect: Residual) -> Judgement:
     if all(part.cosine - part.error > threshold for part in parts.values()):
         return replace(open_case, verdict=Verdict.COPY if _same(parts) else Verdict.RELATED)
     # 3. Something lies outside the strangers' range.
-    if open_case.score > STRANGER_SCORE * threshold:
+    if open_case.score > min(STRANGER_SCORE[0] * threshold, STRANGER_SCORE[1]):
         return replace(open_case, reason=Reason.WEAK_AGREEMENT)
     strongest = max(abs(part.cosine) for each in searched.values() for part in each.values())
-    if strongest > min(STRANGER_PART * threshold, STRANGER_PART_CAP):
+    if strongest > min(STRANGER_PART[0] * threshold, STRANGER_PART[1]):
         return replace(open_case, reason=Reason.PARTIAL_AGREEMENT)
     if nearest < kind.stranger_nearness[0] or mean < kind.stranger_nearness[1]:
         return replace(open_case, reason=Reason.CLOSE_ANSWERS)

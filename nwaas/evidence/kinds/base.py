@@ -80,6 +80,10 @@ class Kind(ABC):
     def sibling_threshold(self, threshold: float, inherited: float, learned: float) -> float:
         """The bar once bases are taken out. Siblings set out from one point, so their steps can be alike too."""
 
+    def pair_plainness(self, owner: float, suspect: float, shape: Shape) -> float:
+        """What sets the threshold. The suspect's counts too, since an owner could make a model seem less plain."""
+        return max(owner, suspect)
+
     def plain_answers(self, probes: Array, shape: Shape) -> Array | None:
         """What plain resizing would answer, where there is such a thing."""
         return None

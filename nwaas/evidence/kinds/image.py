@@ -106,10 +106,18 @@ class ImageKind(Kind):
         return (3 if all(shape[0] == 3 for shape in answers) else 1, side, side)
 
     def sibling_threshold(self, threshold: float, inherited: float, learned: float) -> float:
-        """Two runs that turn one parent to the same new job pick up nearly the same quirks on the way."""
-        rise = interpolate(((0.0, 0.45), (1.2, 0.6), (2.5, 0.92), (6.0, 0.985)), min(learned, 6.0))
-        kinship = interpolate(((0.0, 0.0), (0.03, 0.0), (0.07, 1.0), (1.0, 1.0)), inherited)
+        """Two runs pick up nearly the same quirks if both learn one new job, or both take only their first steps."""
+        new_job = interpolate(((0.0, 0.45), (1.2, 0.6), (2.5, 0.92), (6.0, 0.985)), min(learned, 6.0))
+        rise = max(new_job, interpolate(((0.0, 0.45), (0.5, 0.45), (0.8, 0.78), (1.0, 0.78)), inherited))
+        kinship = interpolate(((0.0, 0.0), (0.03, 0.0), (0.05, 1.0), (1.0, 1.0)), inherited)
         return round(threshold + (1 - threshold) * rise * kinship, 6)
+
+    def pair_plainness(self, owner: float, suspect: float, shape: Shape) -> float:
+        """An upscaler gives many values for each pixel, which leaves less to chance.
+
+        So its suspect's plainness counts for less, and a thief can't raise the bar far by pruning or by a filter.
+        """
+        return max(owner, suspect / (shape[-1] // SIDE) ** 2)
 
     def plain_answers(self, probes: Array, shape: Shape) -> Array:
         return resample(np.rint(probes * (WHITE / self.unit)), shape)[:, None].repeat(self.views, 1)
