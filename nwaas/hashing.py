@@ -1,14 +1,18 @@
 """How several values, or a file, become one hash."""
 
 import hashlib
+import mmap
 import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import BinaryIO
 
 from nwaas.description import ModelFile
 from nwaas.errors import InputError
 from nwaas.locator import Locator
+
+_WINDOW = 1 << 23
 
 
 def tagged_hash(tag: str, *fields: bytes) -> bytes:
@@ -20,12 +24,23 @@ def tagged_hash(tag: str, *fields: bytes) -> bytes:
     return digest.digest()
 
 
+def hash_span(file: BinaryIO, start: int, end: int) -> bytes:
+    """The SHA-256 of part of a file. Mapping a window at a time spares a copy, and keeps memory flat."""
+    digest = hashlib.sha256()
+    for position in range(start, end, _WINDOW):
+        lead = position % mmap.ALLOCATIONGRANULARITY
+        length = lead + min(_WINDOW, end - position)
+        with mmap.mmap(file.fileno(), length, access=mmap.ACCESS_COPY, offset=position - lead) as window:
+            digest.update(memoryview(window)[lead:])
+    return digest.digest()
+
+
 def describe_file(path: Path, root: Path | None = None) -> ModelFile:
     """A file's name within its model, its size and its SHA-256. The rest of its path is nobody else's business."""
     name = path.relative_to(root).as_posix() if root and path.is_relative_to(root) else path.name
     with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return ModelFile(os.fsencode(name).decode(errors="replace"), file.tell(), digest)
+        size = os.fstat(file.fileno()).st_size
+        return ModelFile(os.fsencode(name).decode(errors="replace"), size, hash_span(file, 0, size).hex())
 
 
 def tensor_hash(dtype: str, shape: Sequence[int], data_digest: bytes) -> bytes:

@@ -16,6 +16,7 @@ from torch import nn
 
 import nwaas
 from benchmarks.disguises import Wrapped, to_onnx
+from nwaas.hashing import hash_span
 from nwaas.jobs.subject import Loading
 from nwaas.models.toy import Upscaler
 from tests.conftest import cli
@@ -126,6 +127,13 @@ def test_tied_weights_are_restored_and_missing_ones_refused():
     assert torch.allclose(Loading("cpu")("tied@net.py:tied").call(EXAMPLE), module(EXAMPLE))
     with pytest.raises(nwaas.InputError, match=r"also needs '1\.weight'"):
         Loading("cpu")("tied@net.py:loose")
+
+
+@pytest.mark.parametrize(("start", "end"), [(0, 0), (0, 9_000_001), (4097, 4099), (5, 2**23 + 5), (70_001, 9_000_000)])
+def test_any_span_of_a_file_is_hashed(start, end):
+    Path("file").write_bytes(data := os.urandom(9_000_001))
+    with open("file", "rb") as file:
+        assert hash_span(file, start, end) == hashlib.sha256(data[start:end]).digest()
 
 
 def test_spandrel_recognises_the_weights_alone():

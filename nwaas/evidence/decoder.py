@@ -22,8 +22,8 @@ _CONTRAST_BY_CHANCE = 0.025
 """Its typical strength for a wrong key."""
 
 
-def _read(kind: Kind, triggers: Array, answers: Array) -> Array:
-    return kind.twins(centred(kind.window(triggers, answers))).ravel()
+def _read(kind: Kind, window: Array) -> Array:
+    return kind.twins(centred(window)).ravel()
 
 
 @lru_cache(1)
@@ -45,7 +45,7 @@ class Decoder:
 
     def decode(self, kind: Kind, triggers: Array, answers: Array) -> Array:
         """The extracted mark, as integers of no fixed scale. `triggers` are the right key's, whatever was asked."""
-        residual = _read(kind, triggers, resample(answers, self.reads))
+        residual = _read(kind, kind.window(triggers, resample(answers, self.reads)))
         return _dot(residual[scattered_taps(self.seed, self.weights.shape, len(residual))], self.weights).astype(
             np.int64
         )
@@ -54,10 +54,10 @@ class Decoder:
     def fit(cls, kind: Kind, seed: bytes, mark: Array, triggers: Array, answers: Array, others: Residual) -> Self:
         """Fit D so that the answers to the triggers give the mark, and answers like `others` give noise."""
         reads = kind.common_shape([answers.shape[2:]])
-        answers = resample(answers, reads)
-        residual = _read(kind, triggers, answers)
+        window = kind.window(triggers, resample(answers, reads))
+        residual = _read(kind, window)
         # The rows point along what strangers don't share. A cap spreads their weight over many values.
-        direction = kind.twins(kind.accident(triggers, answers)[0])
+        direction = kind.twins(kind.accident(triggers, window)[0])
         # Patterns that recur from one trigger to the next also recur for a wrong key, so they are played down.
         overlaps = direction @ direction.T
         direction = np.linalg.solve(overlaps / overlaps.diagonal().mean() + _DAMPING * np.eye(len(overlaps)), direction)

@@ -1,6 +1,7 @@
 """Dead-leaves scenes: overlapping discs of power-law sizes, which have a photo's edges and none of its content."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -27,6 +28,7 @@ def _topmost(discs: Array) -> Array:
     return canvas
 
 
+@lru_cache(8)
 def dead_leaves(seed: bytes, label: str, count: int, channels: int) -> Array:
     """8-bit scenes of shape (count, channels, SIDE, SIDE)."""
     scenes = []
@@ -35,4 +37,6 @@ def dead_leaves(seed: bytes, label: str, count: int, channels: int) -> Array:
         palette = np.vstack([colours, [128] * channels]).astype(np.int16)
         fine = palette.take(_topmost(discs).reshape(SIDE, 4, SIDE, 4).transpose(1, 3, 0, 2), 0)
         scenes.append((fine.sum((0, 1)) + 8).transpose(2, 0, 1) // 16)
-    return np.stack(scenes)
+    drawn = np.stack(scenes)
+    drawn.flags.writeable = False
+    return drawn

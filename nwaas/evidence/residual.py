@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -30,14 +29,10 @@ class Residual:
     def __init__(self, kind: Kind, probes: Array, answers: Array, shape: Shape) -> None:
         self.kind, self.shape = kind, shape
         self.clipped = np.count_nonzero((answers == 0) | (answers == WHITE)) / answers.size
-        self.noise = _NOISE_16_BIT if (answers % 257).any() else _NOISE_8_BIT
-        self._probes, self._answers = probes, resample(answers, shape)
-        self.values, self.plainness = kind.accident(probes, self._answers)
+        self.noise = _NOISE_16_BIT if any((each % 257).any() for each in answers) else _NOISE_8_BIT
+        self.window = kind.window(probes, answers if answers.shape[2:] == shape else resample(answers, shape))
+        self.values, self.plainness = kind.accident(probes, self.window)
         self.products = view_products(self.values, self.values)
-
-    @cached_property
-    def window(self) -> Array:
-        return self.kind.window(self._probes, self._answers)
 
     def audible(self, order: tuple[int, ...]) -> list[bool]:
         """Which parts stand above the noise of rounding, with the views in this order."""

@@ -1,6 +1,5 @@
 """Where a safetensors file keeps each tensor. That is enough to hash it without torch, in constant memory."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +8,9 @@ from typing import Annotated, Self
 import msgspec
 
 from nwaas.errors import InputError
-from nwaas.hashing import tensor_hash
+from nwaas.hashing import hash_span, tensor_hash
 
 _LONGEST_HEADER = 100_000_000
-_CHUNK = 1 << 18
 _PREFIXES = {"F": "float", "BF": "bfloat", "I": "int", "U": "uint", "C": "complex"}
 _TYPES = {f"{short}{bits}": f"{long}{bits}" for short, long in _PREFIXES.items() for bits in (8, 16, 32, 64)}
 _TYPES |= {"F8_E4M3": "float8_e4m3fn", "F8_E5M2": "float8_e5m2", "F8_E8M0": "float8_e8m0fnu"}
@@ -59,9 +57,6 @@ class Layout:
 
     def tensor_hashes(self) -> Iterator[bytes]:
         with self.path.open("rb") as file:
-            file.seek(self.start)
             for entry in self.entries:
-                (first, last), digest = entry.data_offsets, hashlib.sha256()
-                for position in range(first, last, _CHUNK):
-                    digest.update(file.read(min(_CHUNK, last - position)))
-                yield tensor_hash(_TYPES.get(entry.dtype, entry.dtype.lower()), entry.shape, digest.digest())
+                digest = hash_span(file, *(self.start + offset for offset in entry.data_offsets))
+                yield tensor_hash(_TYPES.get(entry.dtype, entry.dtype.lower()), entry.shape, digest)

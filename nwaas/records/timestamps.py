@@ -1,30 +1,39 @@
-"""RFC 3161 timestamps on a signature: asking an authority for one, and checking one offline."""
+"""RFC 3161 timestamps on a signature: asking an authority for one, and checking one offline.
+
+The libraries are imported where they are used, so that a record without a timestamp doesn't wait for them.
+"""
+
+from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self, TypeAlias
 from urllib.parse import urlsplit
 
-import rfc3161_client as tsp
-from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from nwaas.errors import InputError, InvalidRecordError
 from nwaas.records import files
 
+if TYPE_CHECKING:
+    from cryptography.x509 import Certificate, Name
+    from rfc3161_client import TimeStampResponse
+
 _LARGEST_REPLY = 1 << 16
 _LARGEST_ROOTS = 1 << 22
 _PATIENCE = 30
 _HASHES = {f"2.16.840.1.101.3.4.2.{n}": name for n, name in enumerate(("sha256", "sha384", "sha512"), 1)}
-Root = x509.Certificate
+Root: TypeAlias = "Certificate"
 
 
 def read_roots(paths: Sequence[Path]) -> list[Root]:
     roots = []
     for path in paths:
+        from cryptography import x509
+
         data = files.read(path, "root certificate", _LARGEST_ROOTS)
         try:
             roots += x509.load_pem_x509_certificates(data) if b"-----" in data else [root_from(data)]
@@ -34,6 +43,8 @@ def read_roots(paths: Sequence[Path]) -> list[Root]:
 
 
 def root_from(der: bytes) -> Root:
+    from cryptography import x509
+
     return x509.load_der_x509_certificate(der)
 
 
@@ -45,14 +56,17 @@ def root_bytes(root: Root) -> bytes:
 class Timestamp:
     """An authority's reply that is about the right signature. Whether the authority is real is another question."""
 
-    reply: tsp.TimeStampResponse
+    reply: TimeStampResponse
     signature: bytes
     time: datetime
     """The latest time that it can mean."""
-    issuers: frozenset[x509.Name]
+    issuers: frozenset[Name]
 
     @classmethod
     def check(cls, data: bytes, signature: bytes) -> Self:
+        import rfc3161_client as tsp
+        from cryptography import x509
+
         try:
             reply = tsp.decode_timestamp_response(data)
             if reply.status != tsp.PKIStatus.GRANTED:
@@ -79,6 +93,8 @@ class Timestamp:
 
     def authority(self, roots: Sequence[Root]) -> str | None:
         """The trusted root that vouches for it, as things stood at its own time. One that names none is untrusted."""
+        import rfc3161_client as tsp
+
         named = self.chain(roots)
         if not named:
             return None
@@ -98,6 +114,7 @@ def check_url(url: str) -> None:
 def request(url: str, signature: bytes) -> bytes:
     """The authority's reply, byte for byte. The authority learns only a hash of the signature."""
     import httpx
+    import rfc3161_client as tsp
 
     check_url(url)
     query, data = tsp.TimestampRequestBuilder(signature, tsp.HashAlgorithm.SHA256).build(), b""

@@ -93,12 +93,12 @@ class Kind(ABC):
 
     def window(self, probes: Array, answers: Array) -> Array:
         """The values of each answer that count, as (probes, views, values)."""
-        return answers.reshape(len(answers), self.views, -1)
+        return np.asarray(answers.reshape(len(answers), self.views, -1), float)
 
     def twins(self, values: Array) -> Array:
         """All parts of the residual together, in one row for each probe."""
         return np.asarray(self.views * values - values.sum(1, keepdims=True)).reshape(len(values), -1)
 
     @abstractmethod
-    def accident(self, probes: Array, answers: Array) -> tuple[Array, float]:
-        """The window of the answers, less what strangers could share, and the model's plainness, from 0 to 1."""
+    def accident(self, probes: Array, window: Array) -> tuple[Array, float]:
+        """The window, less what strangers could share, and the model's plainness, from 0 to 1."""

@@ -127,9 +127,9 @@ class ImageKind(Kind):
         count, _, channels, side, _ = answers.shape
         cells = answers.reshape(count, 8, channels, SIDE, side // SIDE, SIDE, side // SIDE)
         inner = cells[:, :, :, _MARGIN:-_MARGIN, :, _MARGIN:-_MARGIN]
-        return inner.transpose(0, 1, 2, 4, 6, 3, 5).reshape(count, 8, -1)
+        return np.ascontiguousarray(inner.transpose(0, 1, 2, 4, 6, 3, 5), float).reshape(count, 8, -1)
 
-    def accident(self, probes: Array, answers: Array) -> tuple[Array, float]:
+    def accident(self, probes: Array, window: Array) -> tuple[Array, float]:
         """Take out the best linear filter, whose share of the twin residual is the plainness.
 
         A small filter has few degrees of freedom, so strangers can share one: by chance, or because their job is
@@ -139,13 +139,14 @@ class ImageKind(Kind):
         patches = sliding_window_view(centred(probes)[..., edge:-edge, edge:-edge], (_FILTER, _FILTER), (2, 3))
         features = patches.transpose(0, 2, 3, 1, 4, 5).reshape(count, _INNER**2, -1)
         flat = features.reshape(count * _INNER**2, -1)
-        values = centred(self.window(probes, answers))
+        values = centred(window)
         targets = values.reshape(count, -1, _INNER**2)
         weights = solve(flat.T @ flat + np.eye(flat.shape[1]), (targets @ features).sum(0).T)
-        explained = np.rint(weights.T * _FIXED_POINT).clip(-(2**30), 2**30) @ features.swapaxes(1, 2)
-        left = (targets - np.rint(explained / _FIXED_POINT)).clip(-WHITE, WHITE).reshape(values.shape)
-
+        weights = np.rint(weights.T * _FIXED_POINT).clip(-(2**30), 2**30) / _FIXED_POINT
         samples, whole = (count - 1) * _INNER**2, _twin_energy(values)
+        for target, feature in zip(targets, features, strict=True):  # One probe at a time stays in the cache.
+            np.clip(target - np.rint(weights @ feature.T), -WHITE, WHITE, out=target)
+        left = targets.reshape(values.shape)
         # A fit explains a little of anything, in proportion to its number of weights.
         share_left = _twin_energy(left) * samples / (whole * (samples - flat.shape[1])) if whole else 0.0
         return left, max(1 - share_left, 0.0)

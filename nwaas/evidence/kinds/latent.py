@@ -63,13 +63,13 @@ class LatentKind(Kind):
     def sibling_threshold(self, threshold: float, inherited: float, learned: float) -> float:
         return max(threshold, interpolate(((0.0, 0.0), (0.3, 0.85), (1.0, 0.85)), inherited))
 
-    def accident(self, probes: Array, answers: Array) -> tuple[Array, float]:
+    def accident(self, probes: Array, window: Array) -> tuple[Array, float]:
         """Which latent direction makes which change is the accident, so there is nothing to take out.
 
         The plainness is the spread of the scores between this generator and its own random rotations. It grows as
         the latent shrinks, and as the images vary in fewer ways.
         """
-        values = centred(self.window(probes, answers))
+        values = centred(window)
         odd = values[:, 0] - values[:, 1]
         products = odd @ odd.T
         energy, count = math.fsum(products.diagonal().tolist()), len(odd)

@@ -98,5 +98,5 @@ class NoiseKind(Kind):
     def twins(self, values: Array) -> Array:
         return values[:, 0]
 
-    def accident(self, probes: Array, answers: Array) -> tuple[Array, float]:
-        return self.window(probes, answers), 0.0
+    def accident(self, probes: Array, window: Array) -> tuple[Array, float]:
+        return window, 0.0
