@@ -81,7 +81,8 @@ def serve(
 @json_option
 def scan(folder: str, as_json: bool, **options: Any) -> None:
     """Look for leads among the models in FOLDER: against protected models, or else against each other."""
-    done = nwaas.scan(folder, home=open_home(), **options)
+    with quiet_models():
+        done = nwaas.scan(folder, home=open_home(), **options)
     family = {name: number for number, members in enumerate(done.families, 1) for name in members}
     for hit in sorted(done.hits, key=lambda hit: family[hit.suspect]):
         if as_json:

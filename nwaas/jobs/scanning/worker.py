@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -34,14 +34,15 @@ def _probes(spec: str, seed: bytes, count: int) -> Array:
     return parse_kind(spec).draw(seed, count)
 
 
-def _load(path: Path, weights: Weights | None, settings: Settings) -> tuple[Network, tuple[str, str] | None]:
-    """The operator's classes come first, and only those of the right shapes are built."""
+def _networks(path: Path, weights: Weights | None, settings: Settings) -> list[tuple[Network, tuple[str, str] | None]]:
+    """In each of the operator's classes that has the right shapes, or else as the file itself says."""
+    found: list[tuple[Network, tuple[str, str] | None]] = []
     for file, name, code in settings.classes if weights else ():
         for factory, shapes in _architectures(file, name, code).items():
             with contextlib.suppress(InputError):
                 if weights and shapes == matrix_shapes(weights.tensors):
-                    return Loading(settings.device)(Locator(path, (Path(file), factory))), (code, factory)
-    return Loading(settings.device)(Locator(path)), None
+                    found.append((Loading(settings.device)(Locator(path, (Path(file), factory))), (code, factory)))
+    return found or [(Loading(settings.device)(Locator(path)), None)]
 
 
 def _kinds(network: Network, inputs: tuple[str, ...]) -> Iterator[Kind]:
@@ -65,6 +66,19 @@ def _residual(network: Network, settings: Settings) -> Residual:
     raise InputError("It takes no plain image. If it takes a latent or a second input, say so with --input.")
 
 
+def _likeliest(networks: Sequence[Network], settings: Settings) -> tuple[int, Residual]:
+    """Classes of one shape can differ in what they compute. Under the wrong one, more of the answers are clipped."""
+    usable, failures = {}, []
+    for number, network in enumerate(networks):
+        try:
+            usable[number] = _residual(network, settings)
+        except NwaasError as error:
+            failures.append(error)
+    if not usable:
+        raise failures[0]
+    return min(usable.items(), key=lambda each: round(each[1].clipped, 1))
+
+
 def take_print(path: Path, settings: Settings) -> Print:
     found = Print(attempts=settings.attempts)
     try:
@@ -72,9 +86,10 @@ def take_print(path: Path, settings: Settings) -> Print:
             contents = None if path.is_dir() else read_model_file(path)
             weights = contents if isinstance(contents, Weights) else None
             found = replace(found, tensors=tensors_digest(contents.hashes()) if contents else None)
-            network, factory = _load(path, weights, settings)
-            found = replace(found, tensors=network.identity.tensors, factory=factory)
-            residual = _residual(network, settings)
+            networks, factories = zip(*_networks(path, weights, settings), strict=True)
+            found = replace(found, tensors=networks[0].identity.tensors, factory=factories[0])
+            number, residual = _likeliest(networks, settings)
+            found = replace(found, factory=factories[number])
     except NwaasError as error:
         # The print serves every file of these bytes, so it names none.
         cause = str(error).replace(f"{path}: ", "").replace(str(path), "It")
