@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/nwaas demo
 
 test: install
-	$(BIN)/python -m pytest --quiet --numprocesses auto
+	$(BIN)/python -m pytest --quiet --numprocesses auto --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

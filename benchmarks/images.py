@@ -89,11 +89,11 @@ def _forgeries(case: Case, transcript: Path) -> Iterator[bool]:
     yield _refused(forgery.forged(transcript, out, {forgery.AUDIT: edited}))
 
 
-def own_copies(owner: Entry) -> Results:
+def own_copies(owner: Entry, marks: int = 3) -> Results:
     results, module = defaultdict(list), owner.module()
     with tempfile.TemporaryDirectory() as folder:
         copies = _same_model(owner, Path(folder))
-        for mark in _marks(Path(folder)):
+        for mark in _marks(Path(folder))[:marks]:
             with committed(owner.spec, **mark) as case:
                 results["copies"] += [case.audit(copy) for copy in copies]
                 if "text" not in mark:

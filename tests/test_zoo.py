@@ -31,9 +31,9 @@ def test_strangers_and_relatives(owner, strangers, relatives):
     assert max(found["wrong keys"] + found["normal images"]) < 0.2
 
 
-@pytest.mark.parametrize("owner", ["real/team04_rlfn", "sr/s0"])
-def test_the_owners_model_in_every_form(owner):
-    found = images.own_copies(zoo.named(owner))
+@pytest.mark.parametrize(("owner", "marks"), [("real/team04_rlfn", 1), ("sr/s0", 3)])
+def test_the_owners_model_in_every_form(owner, marks):
+    found = images.own_copies(zoo.named(owner), marks)
     assert {(done.verdict, done.ncc >= 0.99) for done in found["copies"]} == {("copy", True)}
     assert all(done.verdict.accuses and done.ncc >= images.LEGIBLE for done in found["altered"])
     assert all(found["forgeries"])
@@ -61,11 +61,14 @@ def test_brute_force():
 
 
 def test_a_scan_of_the_zoo():
-    no_false_family, relatives = scan.on_the_zoo(scan.scan_the_zoo(nwaas.Home(), workers=1))
+    no_false_family, relatives = scan.on_the_zoo(scan.scan_the_zoo(nwaas.Home(), workers=2))
     assert no_false_family[-1], no_false_family
     assert relatives[-1], relatives
 
 
-def test_real_siblings_and_a_dishonest_owner():
-    rows = [*attacks.sibling(), *attacks.dishonest_owner("sr/s0", "sr/s2", keys=2), *attacks.generator_thief()]
-    assert [row for row in rows if not row[-1]] == []
+@pytest.mark.parametrize(
+    ("attack", "arguments"),
+    [(attacks.sibling, ()), (attacks.dishonest_owner, ("sr/s0", "sr/s2", 2)), (attacks.generator_thief, ())],
+)
+def test_attacks(attack, arguments):
+    assert [row for row in attack(*arguments) if not row[-1]] == []

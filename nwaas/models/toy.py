@@ -25,7 +25,7 @@ class Upscaler(nn.Module):
 
 def trained(scenes: NDArray[Any], seed: int, steps: int, rate: float, start: bytes | None = None) -> bytes:
     """The safetensors file of an upscaler trained on 8-bit scenes, from random weights or from the file `start`."""
-    sharp = torch.from_numpy(scenes).float() / 255
+    sharp = torch.tensor(scenes).float() / 255
     small = F.interpolate(sharp, scale_factor=0.5, mode="bicubic", antialias=True)
     with seeded(seed), torch.enable_grad():
         model = Upscaler()
